@@ -1,0 +1,49 @@
+"""The exceptions. Bad data is never one of these: it becomes a `_rejected` row."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class FastJsonlError(Exception):
+    """The root of every error that fastjsonl raises on purpose. Its text is written for the user."""
+
+    exit_status = 1
+
+
+class SetupError(FastJsonlError):
+    """Wrong settings, or a choice that the user must make. Nothing was done."""
+
+    exit_status = 2
+
+
+class RunError(FastJsonlError):
+    """The run failed. The dataset is as it was, or holds a committed load that the next run finishes."""
+
+
+class FilePreprocessError(FastJsonlError):
+    """Raised by a file pre-processor to refuse its file.
+
+    The report lists `message`. The reject's `error_detail` adds `detail` after a colon.
+    """
+
+    def __init__(self, message: str, detail: str | None = None) -> None:
+        super().__init__(f"{message}: {detail}" if detail else message)
+        self.message = message
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; empty when none is near."""
+    nearest = difflib.get_close_matches(name, list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that an extra provides, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise SetupError(
+            f'this needs the "{extra}" extra ({error}). In the fastjsonl checkout, run: pip install ".[{extra}]"'
+        ) from None
