@@ -1,0 +1,1 @@
+"""Benchmarks: `python -m benchmarks.race`, `python -m benchmarks.features`, and an asv suite."""
