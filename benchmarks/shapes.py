@@ -11,6 +11,7 @@ ROW = pl.col("row")
 BIOMES = ("terrestrial", "marine", "freshwater", "desert", "tundra", "forest", "urban", "wetland")
 TAGS = ("soil", "core", "water", "lake", "deep", "dry", "ice", "reef", "clay", "peat", "sand", "silt")
 STATUSES = ("placed", "paid", "shipped", "delivered", "returned")
+HOT_KEY = "s-1000000000"
 COUNTRIES = ("US", "DE", "FR", "GB", "JP", "BR", "IN", "CA", "AU", "ES", "IT", "NL")
 
 
@@ -79,7 +80,7 @@ def flat(draw: Draw) -> pl.Expr:
 def skewed(draw: Draw) -> pl.Expr:
     """Flat records, nine in ten of which share one key, and of which nine in ten share one `ph`."""
     fields = sample_fields(draw)
-    for name, value in {"sample_id": "s-1000000000", "ph": 7.01}.items():
+    for name, value in {"sample_id": HOT_KEY, "ph": 7.01}.items():
         fields[name] = pl.when(draw.below(10) > 0).then(pl.lit(value)).otherwise(fields[name])
     return line(**fields)
 
@@ -143,6 +144,19 @@ def events(draw: Draw) -> pl.Expr:
 def scalars(draw: Draw) -> pl.Expr:
     """Flat records without their list, which CSV could not hold."""
     return line(**{name: column for name, column in sample_fields(draw).items() if name != "tags"})
+
+
+def census(shape: str, lines: bytes) -> dict[str, int]:
+    """Counts what a run must find in these lines, by the marks that their shape leaves."""
+    counts = {"records": lines.count(b"\n")}
+    if shape.startswith("bad"):
+        cut_short = counts["records"] - lines.count(b"}\n")
+        counts["bad"] = cut_short + lines.count(b'"n/a"') + lines.count(b'"sample":')
+    elif shape == "nested":
+        counts["items"] = lines.count(b'"sku"')
+    elif shape == "skewed":
+        counts["hot"] = lines.count(f'"{HOT_KEY}"'.encode())
+    return counts
 
 
 SHAPES: dict[str, Callable[[Draw], pl.Expr]] = {

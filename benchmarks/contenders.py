@@ -1,0 +1,44 @@
+"""Everyone in the race: each measures one workload."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+
+from benchmarks.bench import Bench
+from benchmarks.measure import Measurement, Skipped, measure
+from benchmarks.sizes import MB
+from benchmarks.workloads import Workload
+
+
+@dataclass(frozen=True)
+class Peer:
+    program: str
+    package: str
+    validates: bool = False
+    fans_out: bool = False
+    keeps_rejects: bool = False
+    at_most: int | None = None  # bytes, for a peer too slow for the whole input
+
+    def __call__(self, workload: Workload, bench: Bench) -> Measurement:
+        model = workload.model.partition(":")[2]
+        if not find_spec(self.package):
+            raise Skipped(f"{self.package} is not installed")
+        if (workload.fans_out and not self.fans_out) or (model == "Validated" and not self.validates):
+            raise Skipped("it does not run this workload's Python code")
+        source = replace(workload, at_most=self.at_most).input(bench)
+        with bench.output() as output:
+            command = [sys.executable, "-m", f"benchmarks.peers.{self.program}", source.path, output, model]
+            result = measure([*command, "--fan-out"] if workload.fans_out else command, source.size)
+            workload.check(source, output, self.keeps_rejects)
+        return result
+
+
+CONTENDERS: dict[str, Callable[[Workload, Bench], Measurement]] = {
+    "fastjsonl": lambda workload, bench: workload(bench),
+    "row-lane": lambda workload, bench: workload.using(column_lane=False)(bench),
+    "baseline": Peer("baseline_pool", "pydantic", validates=True, fans_out=True, keeps_rejects=True),
+    "dlt": Peer("with_dlt", "dlt", validates=True, at_most=70 * MB),
+    "polars": Peer("with_polars", "polars"),
+    "duckdb": Peer("with_duckdb", "duckdb"),
+}

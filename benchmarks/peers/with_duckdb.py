@@ -1,0 +1,14 @@
+"""DuckDB, with inferred types and no checks."""
+
+import sys
+from pathlib import Path
+
+import duckdb
+
+if __name__ == "__main__":
+    table = Path(sys.argv[2], "rows")
+    table.mkdir(parents=True)
+    duckdb.connect(config={"autoinstall_known_extensions": False}).execute(
+        "COPY (FROM read_ndjson($source)) TO $target (FORMAT parquet, COMPRESSION zstd)",
+        {"source": sys.argv[1], "target": str(table / "all.parquet")},
+    )
