@@ -1,0 +1,166 @@
+"""How a contract spells Arrow types, and how two schemas differ."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import pyarrow as pa
+
+SCALARS = {
+    "string": pa.string(),
+    "binary": pa.binary(),
+    "boolean": pa.bool_(),
+    "byte": pa.int8(),
+    "short": pa.int16(),
+    "integer": pa.int32(),
+    "long": pa.int64(),
+    "float": pa.float32(),
+    "double": pa.float64(),
+    "date": pa.date32(),
+    "time": pa.time64("us"),
+    "timestamp": pa.timestamp("us", "UTC"),
+    "timestamp_ntz": pa.timestamp("us"),
+    "duration": pa.duration("us"),
+    "null": pa.null(),
+    "uint8": pa.uint8(),
+    "uint16": pa.uint16(),
+    "uint32": pa.uint32(),
+    "uint64": pa.uint64(),
+    "float16": pa.float16(),
+    "date64": pa.date64(),
+}
+_NAMES = {arrow: name for name, arrow in SCALARS.items()} | {
+    pa.large_string(): "string",
+    pa.string_view(): "string",
+    pa.large_binary(): "binary",
+    pa.binary_view(): "binary",
+}
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType, pa.LargeListViewType)
+_VENDOR = "fastjsonl"
+
+
+class Change(Enum):
+    ADDED = auto()
+    REMOVED = auto()
+    RETYPED = auto()
+    RECODED = auto()
+    """Text on both sides, but JSON text on only one."""
+    MADE_NULLABLE = auto()
+    MADE_REQUIRED = auto()
+
+
+@dataclass(frozen=True)
+class Difference:
+    change: Change
+    path: str
+    field: pa.Field
+    """The field as it was, or the added one."""
+    new_type: pa.DataType | None = None
+
+
+def any_of_kind(kind: str) -> pa.DataType:
+    """A type that matches every "array", every "map" or every "struct"."""
+    return pa.opaque(pa.null(), kind, _VENDOR)
+
+
+def describe_type(t: pa.DataType) -> str:
+    """A type as a contract spells it. Layouts of the same values, such as `large_string`, are not told apart."""
+    if _is_open(t):
+        return str(t.type_name)
+    t = _plain(t)
+    if isinstance(t, pa.MapType):
+        return f"map<{describe_type(t.key_type)},{_describe_field(t.item_field)}>"
+    if isinstance(t, _LISTS):
+        return f"array<{_describe_field(t.value_field)}>"
+    if isinstance(t, pa.StructType):
+        return f"struct<{','.join(f'{_quote(field.name)}:{_describe_field(field)}' for field in t)}>"
+    if t in _NAMES:
+        return _NAMES[t]
+    if pa.types.is_decimal(t):
+        return f"decimal({t.precision},{t.scale})"
+    if pa.types.is_fixed_size_binary(t):
+        return f"binary({t.byte_width})"
+    if pa.types.is_timestamp(t):
+        zone = "" if t.tz in (None, "UTC") else f",{t.tz}"
+        return f"{'timestamp' if t.tz else 'timestamp_ntz'}({t.unit}{zone})"
+    if pa.types.is_time(t) or pa.types.is_duration(t):
+        return f"{'time' if pa.types.is_time(t) else 'duration'}({t.unit})"
+    return str(t)
+
+
+def differences(old: Iterable[pa.Field], new: Iterable[pa.Field], prefix: str = "") -> Iterator[Difference]:
+    """Walk two schemas, or two structs, matching fields by name."""
+    unmatched = {field.name: field for field in new}
+    for field in old:
+        if field.name in unmatched:
+            yield from _field_differences(field, unmatched.pop(field.name), prefix + field.name)
+        else:
+            yield Difference(Change.REMOVED, prefix + field.name, field)
+    for field in unmatched.values():
+        yield Difference(Change.ADDED, prefix + field.name, field)
+
+
+def evolution_faults(stored: pa.Schema, new: pa.Schema) -> list[str]:
+    """Why stored rows cannot be brought to a new schema; empty when they can."""
+    return [f'"{found.path}" {fault}' for found in differences(stored, new) if (fault := _evolution_fault(found))]
+
+
+def _evolution_fault(found: Difference) -> str | None:
+    match found.change:
+        case Change.REMOVED:
+            return "was removed or renamed"
+        case Change.ADDED if not found.field.nullable:
+            return "was added but is not nullable, and stored rows have no value for it"
+        case Change.RETYPED:
+            return f"changed from {describe_type(found.field.type)} to {describe_type(found.new_type)}"
+        case Change.RECODED:
+            return "changed from JSON text to string" if _is_json(found.field) else "changed from string to JSON text"
+        case Change.MADE_REQUIRED:
+            return "is no longer nullable"
+    return None
+
+
+def _field_differences(old: pa.Field, new: pa.Field, path: str) -> Iterator[Difference]:
+    was, now = _plain(old.type), _plain(new.type)
+    if _kind(was) != _kind(now):
+        yield Difference(Change.RETYPED, path, old, now)
+    elif _is_open(was) or _is_open(now):
+        pass
+    elif isinstance(was, pa.MapType):
+        yield from _field_differences(was.key_field, now.key_field, path + "{key}")
+        yield from _field_differences(was.item_field, now.item_field, path + "{value}")
+    elif isinstance(was, _LISTS):
+        yield from _field_differences(was.value_field, now.value_field, path + "[]")
+    elif isinstance(was, pa.StructType):
+        yield from differences(was, now, path + ".")
+    elif _kind(was) == "string" and _is_json(old) != _is_json(new):
+        yield Difference(Change.RECODED, path, old)
+    if old.nullable != new.nullable:
+        yield Difference(Change.MADE_NULLABLE if new.nullable else Change.MADE_REQUIRED, path, old)
+
+
+def _kind(t: pa.DataType) -> str:
+    return describe_type(t).partition("<")[0]
+
+
+def _plain(t: pa.DataType) -> pa.DataType:
+    if isinstance(t, pa.DictionaryType):
+        return _plain(t.value_type)
+    return _plain(t.storage_type) if isinstance(t, pa.BaseExtensionType) and not _is_open(t) else t
+
+
+def _is_open(t: pa.DataType) -> bool:
+    return isinstance(t, pa.OpaqueType) and t.vendor_name == _VENDOR
+
+
+def _is_json(field: pa.Field) -> bool:
+    return (field.metadata or {}).get(b"pydantic_type") == b"json"
+
+
+def _describe_field(field: pa.Field) -> str:
+    return describe_type(field.type) + ("" if field.nullable else " not null")
+
+
+def _quote(name: str) -> str:
+    return name if re.fullmatch(r"\w+", name) else f"`{name.replace('`', '``')}`"

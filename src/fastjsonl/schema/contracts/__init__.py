@@ -1,0 +1,7 @@
+"""Schema contracts: their definitions, their files and their validator."""
+
+from fastjsonl.schema.contracts.definition import SchemaDefinition
+from fastjsonl.schema.contracts.file import load_contract
+from fastjsonl.schema.contracts.validator import SchemaValidator
+
+__all__ = ["SchemaDefinition", "SchemaValidator", "load_contract"]
