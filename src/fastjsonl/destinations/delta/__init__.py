@@ -1,0 +1,1 @@
+"""Delta Lake. Importing these modules needs the `delta` extra."""

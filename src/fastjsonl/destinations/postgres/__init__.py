@@ -1,0 +1,1 @@
+"""PostgreSQL. Importing these modules needs the `postgres` extra."""
