@@ -1,0 +1,46 @@
+"""Turn folders of JSON Lines into typed, sorted Parquet tables, judged by your own Pydantic models."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from fastjsonl.errors import FastJsonlError, FilePreprocessError, RunError, SetupError
+
+if TYPE_CHECKING:
+    from fastjsonl.api import check, infer, ingest, plan, rejects, replay
+    from fastjsonl.lanes.entity import RecordTransformFn
+    from fastjsonl.lanes.rejects import REJECTED_PYARROW_SCHEMA
+    from fastjsonl.pipeline.result import IngestResult
+    from fastjsonl.schema.from_model import PydanticToPyArrow
+    from fastjsonl.sources.preprocess import FilePreprocessFn, InputFile, validate_md5_sidecar
+
+__version__ = "0.1.0"
+__all__ = [
+    "REJECTED_PYARROW_SCHEMA",
+    "FastJsonlError",
+    "FilePreprocessError",
+    "FilePreprocessFn",
+    "IngestResult",
+    "InputFile",
+    "PydanticToPyArrow",
+    "RecordTransformFn",
+    "RunError",
+    "SetupError",
+    "check",
+    "infer",
+    "ingest",
+    "plan",
+    "rejects",
+    "replay",
+    "validate_md5_sidecar",
+]
+
+# Imported on first use, so that `fastjsonl --help` does not wait for pyarrow.
+_HOMES = ("api", "sources.preprocess", "schema.from_model", "lanes.entity", "lanes.rejects", "pipeline.result")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if hasattr(module := importlib.import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

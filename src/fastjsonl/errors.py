@@ -2,7 +2,10 @@
 
 import difflib
 import importlib
+import re
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
 
 
@@ -33,9 +36,9 @@ class FilePreprocessError(FastJsonlError):
         self.message = message
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def suggest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence, with a leading space, that offers the nearest known name; empty when none is near."""
-    nearest = difflib.get_close_matches(name, list(known), n=1)
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)
     return f' Did you mean "{nearest[0]}"?' if nearest else ""
 
 
@@ -47,3 +50,24 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise SetupError(
             f'this needs the "{extra}" extra ({error}). In the fastjsonl checkout, run: pip install ".[{extra}]"'
         ) from None
+
+
+def without_passwords(text: str) -> str:
+    """The text with the credentials and the query of every URL in it hidden."""
+    text = re.sub(r"(?<=://)[^/\s]*@", "***@", text)
+    return re.sub(r"(://[^\s?]*\?)[^\s'\"]+", r"\1***", text)
+
+
+def describe_fault(error: BaseException) -> str:
+    """An exception from the user's code, with the last line of that code that it passed."""
+    frames = [
+        f" ({Path(frame.f_code.co_filename).name}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if not str(frame.f_globals.get("__name__")).startswith(("fastjsonl.", "pydantic", "importlib"))
+    ]
+    return f"{type(error).__name__}: {error}{frames[-1] if frames else ''}"
+
+
+def printable(text: str) -> str:
+    """The text with whatever UTF-8 cannot hold, such as a stray byte of a file's name, as a backslash escape."""
+    return text.encode("utf-8", "backslashreplace").decode()

@@ -1,7 +1,6 @@
 import pytest
 
 from tests.destinations.support import Builder, Database, Lake
-from tests.servers import postgres_server, s3_server  # noqa: F401
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""The dataset: merging pieces into parts, publishing them, and reading them back."""

@@ -115,7 +115,7 @@ def _evolution_fault(found: Difference) -> str | None:
         case Change.RETYPED:
             return f"changed from {describe_type(found.field.type)} to {describe_type(found.new_type)}"
         case Change.RECODED:
-            return "changed from JSON text to string" if _is_json(found.field) else "changed from string to JSON text"
+            return "changed from JSON text to string" if is_json(found.field) else "changed from string to JSON text"
         case Change.MADE_REQUIRED:
             return "is no longer nullable"
     return None
@@ -134,7 +134,7 @@ def _field_differences(old: pa.Field, new: pa.Field, path: str) -> Iterator[Diff
         yield from _field_differences(was.value_field, now.value_field, path + "[]")
     elif isinstance(was, pa.StructType):
         yield from differences(was, now, path + ".")
-    elif _kind(was) == "string" and _is_json(old) != _is_json(new):
+    elif _kind(was) == "string" and is_json(old) != is_json(new):
         yield Difference(Change.RECODED, path, old)
     if old.nullable != new.nullable:
         yield Difference(Change.MADE_NULLABLE if new.nullable else Change.MADE_REQUIRED, path, old)
@@ -154,7 +154,7 @@ def _is_open(t: pa.DataType) -> bool:
     return isinstance(t, pa.OpaqueType) and t.vendor_name == _VENDOR
 
 
-def _is_json(field: pa.Field) -> bool:
+def is_json(field: pa.Field) -> bool:
     return (field.metadata or {}).get(b"pydantic_type") == b"json"
 
 

@@ -5,7 +5,6 @@ import json
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastjsonl.destinations.postgres.layout import is_json_text
 from fastjsonl.destinations.postgres.text import (
     concat,
     escape,
@@ -15,6 +14,7 @@ from fastjsonl.destinations.postgres.text import (
     scalar_text,
     text_bytes,
 )
+from fastjsonl.schema.compare import is_json
 
 # NUL is left bare, so that one search of the finished lines finds it in any column.
 _ESCAPES = {"\\": "\\\\", '"': '\\"'} | {chr(code): f"\\u{code:04x}" for code in range(1, 32)}
@@ -26,7 +26,7 @@ _NON_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 def json_text(field: pa.Field, values: pa.Array) -> pa.Array:
     """Each value as JSON, with what JSON lacks spelled as PostgreSQL's `to_jsonb` does. A null stays null."""
     kind = field.type
-    if is_json_text(field):
+    if is_json(field):
         return _bare_nul(_quote_constants(values))
     if pa.types.is_struct(kind):
         return _object(kind, values)
@@ -55,7 +55,7 @@ def has_constants(field: pa.Field, values: pa.Array) -> bool:
         return has_constants(kind.item_field, list_items(values).field(1))
     if pa.types.is_list(kind):
         return has_constants(kind.value_field, list_items(values))
-    return is_json_text(field) and not _quote_constants(values).equals(values)
+    return is_json(field) and not _quote_constants(values).equals(values)
 
 
 def _member(field: pa.Field, values: pa.Array) -> pa.Array:

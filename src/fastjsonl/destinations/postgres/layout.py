@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from fastjsonl.destinations.batches import plain_schema
 from fastjsonl.errors import SetupError
+from fastjsonl.schema.compare import is_json
 
 RECORD_TABLE = "_fastjsonl"
 
@@ -42,10 +43,6 @@ class Layout:
         return cls(types, [field.name for field in schema if not field.nullable], list(unique_by))
 
 
-def is_json_text(field: pa.Field) -> bool:
-    return bool(field.type == pa.string() and (field.metadata or {}).get(b"pydantic_type") == b"json")
-
-
 def is_array(field: pa.Field) -> bool:
     """Only lists of scalars become arrays, since an array of arrays cannot be ragged."""
     return pa.types.is_list(field.type) and _is_scalar(field.type.value_field)
@@ -56,7 +53,7 @@ def is_jsonb(field: pa.Field) -> bool:
 
 
 def _is_scalar(field: pa.Field) -> bool:
-    return not pa.types.is_nested(field.type) and not is_json_text(field)
+    return not pa.types.is_nested(field.type) and not is_json(field)
 
 
 def _sql_type(field: pa.Field) -> str:

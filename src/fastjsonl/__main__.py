@@ -1,0 +1,3 @@
+from fastjsonl.cli import main
+
+main()

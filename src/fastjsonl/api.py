@@ -1,0 +1,60 @@
+"""The commands as Python functions. Each takes any setting by keyword, and `config` for a TOML file."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from fastjsonl.config import load_settings
+from fastjsonl.execution.progress import Progress
+from fastjsonl.pipeline.infer import Inferred, run_infer
+from fastjsonl.pipeline.ingest import run_ingest
+from fastjsonl.pipeline.inspection import CheckResult, RejectsResult, run_check, run_plan, run_rejects
+from fastjsonl.pipeline.replay import run_replay
+from fastjsonl.pipeline.result import IngestResult
+from fastjsonl.planning.outline import Plan
+from fastjsonl.settings import Settings
+
+Place = str | PathLike[str]
+Places = Place | Sequence[Place]
+
+
+def ingest(
+    input_dir: Places | None = None, output_dir: Place | None = None, *, models: Any = None, **settings: Any
+) -> IngestResult:
+    """Load the input into the dataset. `models` is a dict of models by table, one model, or a module as for `-m`.
+
+    Raises SetupError before any work starts, and RunError if the run fails. Bad lines raise nothing.
+    """
+    return run_ingest(_settings(input_dir, output_dir, models, settings), Progress())
+
+
+def plan(
+    input_dir: Places | None = None, output_dir: Place | None = None, *, models: Any = None, **settings: Any
+) -> Plan:
+    """What `ingest` would do, without doing it."""
+    return run_plan(_settings(input_dir, output_dir, models, settings))
+
+
+def check(output_dir: Place | None = None, *, models: Any = None, **settings: Any) -> CheckResult:
+    """The tables' schemas, held against their contracts and against the dataset, if there is one."""
+    return run_check(_settings(None, output_dir, models, settings))
+
+
+def replay(output_dir: Place | None = None, *, models: Any = None, **settings: Any) -> IngestResult:
+    """Try the dataset's rejected lines again, under today's models and transforms."""
+    return run_replay(_settings(None, output_dir, models, settings), Progress())
+
+
+def infer(*inputs: Place, sample: int | None = None, **settings: Any) -> Inferred:
+    """Write a models module for the inputs. `sample` limits the records read for each table."""
+    return run_infer(_settings(inputs or None, None, None, settings), sample, Progress())
+
+
+def rejects(dataset: Place, *, table: str | None = None, export: Place | None = None) -> RejectsResult:
+    """Why the dataset's lines were rejected. With `export`, also write them to that folder for `ingest` to read."""
+    return run_rejects(Path(dataset), table, None if export is None else Path(export))
+
+
+def _settings(input_dir: Places | None, output_dir: Place | None, models: Any, settings: dict[str, Any]) -> Settings:
+    return load_settings(**{"input_dir": input_dir, "output_dir": output_dir, "entity_models": models} | settings)

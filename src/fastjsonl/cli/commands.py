@@ -1,0 +1,171 @@
+"""The commands."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastjsonl import __version__
+from fastjsonl.cli.options import AsJson, Config, Quiet, with_settings
+from fastjsonl.cli.text import say
+from fastjsonl.config import load_settings
+from fastjsonl.errors import FastJsonlError
+from fastjsonl.settings import FLAG_SETTINGS
+
+_READING_SETTINGS = (
+    *("workers", "file_glob", "exclude", "member_glob", "format", "encoding", "separator"),
+    *("source_name", "max_line_size"),
+)
+_WITH_ERRORS, _INTERRUPTED = 3, 130
+
+
+def _new_app() -> typer.Typer:
+    return typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+app = _new_app()
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fastjsonl {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Turn folders of JSON Lines into typed, sorted Parquet tables, judged by your own Pydantic models."""
+
+
+@app.command(epilog="Example: fastjsonl ingest -i raw/ -o out/ -m models.py")
+@with_settings(FLAG_SETTINGS)
+def ingest(config: Config = None, as_json: AsJson = False, quiet: Quiet = False, **given: Any) -> None:
+    """Load the input into the dataset. Run it again to resume, or to add what is new."""
+    with _handled():
+        from fastjsonl.pipeline.ingest import run_ingest
+
+        _load(run_ingest, load_settings(config, **given), as_json, quiet)
+
+
+@app.command(epilog="Example: fastjsonl plan -i raw/ -o out/ -m models.py")
+@with_settings(FLAG_SETTINGS)
+def plan(config: Config = None, as_json: AsJson = False, **given: Any) -> None:
+    """Show what ingest would do, without doing it."""
+    with _handled():
+        from fastjsonl.cli import show
+        from fastjsonl.pipeline.inspection import run_plan
+
+        result = run_plan(load_settings(config, **given))
+        show.as_json(result.model_dump()) if as_json else show.plan(result)
+    raise typer.Exit(2 if result.objection else 0)
+
+
+@app.command(epilog="Example: fastjsonl check -m models.py --contract orders.yaml -o out/")
+@with_settings(FLAG_SETTINGS)
+def check(config: Config = None, as_json: AsJson = False, **given: Any) -> None:
+    """Show the tables' schemas, held against their contracts and the stored dataset."""
+    with _handled():
+        from fastjsonl.cli import show
+        from fastjsonl.pipeline.inspection import run_check
+
+        result = run_check(load_settings(config, **given))
+        show.as_json(result, valid=result.valid) if as_json else show.check(result)
+    raise typer.Exit(0 if result.valid else 2)
+
+
+@app.command(no_args_is_help=True, epilog="Example: fastjsonl infer raw/ > models.py")
+@with_settings(_READING_SETTINGS)
+def infer(
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Files, folders, URLs, or - for standard input.")
+    ],
+    sample: Annotated[int | None, typer.Option(metavar="N", help="Read only each table's first N records.")] = None,
+    config: Config = None,
+    quiet: Quiet = False,
+    **given: Any,
+) -> None:
+    """Print a models module for the input."""
+    with _handled():
+        from fastjsonl.cli import show
+        from fastjsonl.cli.dashboard import open_display
+        from fastjsonl.pipeline.infer import run_infer
+
+        with open_display(quiet) as progress:
+            result = run_infer(load_settings(config, input_dir=inputs, **given), sample, progress)
+        sys.stdout.buffer.write(result.module.encode())
+        show.inferred(result, quiet)
+    raise typer.Exit(_WITH_ERRORS if result.errors else 0)
+
+
+@app.command(no_args_is_help=True, epilog="Example: fastjsonl rejects out/ --table orders --export fix/")
+def rejects(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="The dataset's folder.")],
+    table: Annotated[str | None, typer.Option(metavar="NAME", help="Only this table's rejects.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the raw lines there, laid out for ingest.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show why lines were rejected."""
+    with _handled():
+        from fastjsonl.cli import show
+        from fastjsonl.pipeline.inspection import run_rejects
+
+        result = run_rejects(dataset, table, export)
+        show.as_json(result) if as_json else show.rejects(result)
+
+
+@app.command(epilog="Example: fastjsonl replay -o out/ -m models.py")
+@with_settings(FLAG_SETTINGS)
+def replay(config: Config = None, as_json: AsJson = False, quiet: Quiet = False, **given: Any) -> None:
+    """Try the stored rejects again, under today's models and transforms."""
+    with _handled():
+        from fastjsonl.pipeline.replay import run_replay
+
+        _load(run_replay, load_settings(config, **given), as_json, quiet)
+
+
+def _load(run: Any, settings: Any, as_json: bool, quiet: bool) -> None:
+    from fastjsonl.cli import show
+    from fastjsonl.cli.dashboard import open_display
+
+    # What the user's code prints must not spoil the JSON.
+    with open_display(quiet) as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
+        result = run(settings, progress)
+    show.summary(result, quiet)
+    if as_json:
+        show.as_json(result, status=result.status)
+    raise typer.Exit(_WITH_ERRORS if result.errors else 0)
+
+
+@contextmanager
+def _handled() -> Iterator[None]:
+    try:
+        yield
+    except FastJsonlError as error:
+        say(*f"error: {error}".split("\n"))
+        raise typer.Exit(error.exit_status) from None
+    except KeyboardInterrupt:
+        say("interrupted; the same command goes on from here")
+        raise typer.Exit(_INTERRUPTED) from None
+
+
+def main() -> None:
+    app(prog_name="fastjsonl")
+
+
+def jsonlines_pydantic() -> None:
+    """`fastjsonl ingest`, under the specification's name."""
+    alone = _new_app()
+    alone.command()(ingest)
+    alone(prog_name="jsonlines_pydantic")

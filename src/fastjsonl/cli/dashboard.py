@@ -1,0 +1,122 @@
+"""Show a run's progress on standard error: a live dashboard on a terminal, and plain lines elsewhere."""
+
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from fastjsonl.cli.text import inert, say
+from fastjsonl.execution.progress import Progress
+
+_MOST_TABLES, _MOST_WORKERS = 12, 8
+
+
+@dataclass
+class _Count:
+    total: int
+    size: int = 0
+    rows: int = 0
+    rejected: int = 0
+    began: float | None = None
+    latest: float = 0
+
+    @property
+    def speed(self) -> float:
+        """Bytes a second."""
+        return self.size / max(self.latest - self.began, 1e-3) if self.began else 0
+
+    @property
+    def time_left(self) -> str:
+        if self.size >= self.total or not self.speed:
+            return "done" if self.size >= self.total else ""
+        minutes, seconds = divmod(round((self.total - self.size) / self.speed), 60)
+        return f"{minutes}:{seconds:02} left"
+
+
+class _Display(Progress):
+    """Draws from the run's own thread, since a thread of its own would keep the pool from forking."""
+
+    def __init__(self, interval: float) -> None:
+        self._step, self._interval = "starting", interval
+        self._tables: dict[str, _Count] = {}
+        self._busy: Sequence[str] = ()
+        self._drawn = self._advanced = time.monotonic()
+
+    def step(self, name: str) -> None:
+        self._step, self._busy = name, ()
+
+    def expect(self, sizes: Mapping[str, int]) -> None:
+        self._tables, self._advanced = {name: _Count(size) for name, size in sizes.items()}, time.monotonic()
+
+    def advance(self, table: str, size: int, rows: int, rejected: int) -> None:
+        count = self._tables[table]
+        count.size, count.rows, count.rejected = count.size + size, count.rows + rows, count.rejected + rejected
+        count.began, count.latest = count.began or self._advanced, time.monotonic()
+        self._advanced = count.latest
+
+    def busy(self, tasks: Sequence[str]) -> None:
+        self._busy = tasks
+        if time.monotonic() - self._drawn >= self._interval:
+            self._drawn = time.monotonic()
+            self.draw()
+
+    def notice(self, text: str) -> None:
+        say(text)
+
+    def draw(self) -> None:
+        counts = self._tables.values()
+        size, total = sum(c.size for c in counts), sum(c.total for c in counts)
+        rows, rejected = sum(c.rows for c in counts), sum(c.rejected for c in counts)
+        say(f"{self._step}: {size / 1e6:,.0f} of {total / 1e6:,.0f} MB, {rows:,} rows, {rejected:,} rejected")
+
+
+class _Dashboard(_Display):
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        super().__init__(interval=0.1)
+        # A forked worker inherits sys.stdout and sys.stderr, so they must stay the real ones.
+        own = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False, "transient": True}
+        self.live = Live(console=Console(stderr=True, markup=False, emoji=False, highlight=False), **own)  # type: ignore[arg-type]
+
+    def step(self, name: str) -> None:
+        super().step(name)
+        self.draw()
+
+    def notice(self, text: str) -> None:
+        self.live.console.print(inert(text), style="yellow")
+
+    def draw(self) -> None:
+        from rich.console import Group
+        from rich.progress_bar import ProgressBar
+        from rich.table import Column, Table
+        from rich.text import Text
+
+        numbers = (Column(name, justify="right", no_wrap=True) for name in ("MB", "rows", "rejects", "MB/s", ""))
+        bars = Table(Column("table", no_wrap=True, max_width=24), Column(ratio=1), *numbers, box=None, expand=True)
+        for name, c in sorted(self._tables.items(), key=lambda entry: entry[1].size >= entry[1].total)[:_MOST_TABLES]:
+            sizes, rejects = (
+                f"{c.size / 1e6:,.0f}/{c.total / 1e6:,.0f}",
+                Text(f"{c.rejected:,}", "red" * bool(c.rejected)),
+            )
+            bar = ProgressBar(max(c.total, 1), c.size)
+            bars.add_row(inert(name), bar, sizes, f"{c.rows:,}", rejects, f"{c.speed / 1e6:,.0f}", c.time_left)
+        workers = [f" worker {number}: {inert(task)}" for number, task in enumerate(self._busy[:_MOST_WORKERS], 1)]
+        workers += [f" and {more} more"] if (more := len(self._busy) - _MOST_WORKERS) > 0 else []
+        lines = (Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in workers)
+        step = Text(f" {self._step}...", "bold cyan")
+        self.live.update(Group(step, *([bars] if self._tables else []), *lines), refresh=True)
+
+
+@contextmanager
+def open_display(quiet: bool) -> Iterator[Progress]:
+    if quiet:
+        yield Progress()
+    elif sys.stderr.isatty():
+        dashboard = _Dashboard()
+        with dashboard.live:
+            yield dashboard
+    else:
+        yield _Display(interval=5)

@@ -1,0 +1,127 @@
+"""Put each command's result into words."""
+
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from fastjsonl.cli.text import inert, plural, say
+from fastjsonl.dataset.causes import Cause
+from fastjsonl.pipeline.result import IngestResult, TableResult
+from fastjsonl.planning.inputs import some_of
+
+if TYPE_CHECKING:
+    from fastjsonl.pipeline.infer import Inferred
+    from fastjsonl.pipeline.inspection import CheckResult, RejectsResult
+    from fastjsonl.planning.outline import Plan
+
+_MOST_LINES, _MESSAGE_WIDTH = 20, 200
+
+
+def as_json(result: Any, **first: object) -> None:
+    values = dataclasses.asdict(result) if dataclasses.is_dataclass(result) else result  # type: ignore[arg-type]
+    print(json.dumps(first | values, indent=2, default=str))
+
+
+def summary(result: IngestResult, quiet: bool) -> None:
+    if not quiet:
+        say(*_summary(result))
+    say(*_some([f"error: {inert(error, 1000)}" for error in result.errors]))
+
+
+def _summary(result: IngestResult) -> Iterator[str]:
+    what = "nothing new" if result.load is None else f"load {result.load}"
+    yield f"{result.status}: {what}, in {result.seconds:.1f} s, at {result.dataset}"
+    header = ("table", "rows", "added", "duplicates", "rejected", "dropped", "column lane")
+    rows = [(name, t.rows, t.added, t.duplicates, t.rejected, t.dropped, _lane(t)) for name, t in result.tables.items()]
+    used = [at for at in range(len(header)) if at < 2 or any(row[at] for row in rows)]
+    yield from _some(_aligned([[row[at] for at in used] for row in (header, *rows)]))
+    if result.causes:
+        yield "commonest causes of rejects (`fastjsonl rejects` has them all):"
+        yield from _aligned([(c.count, _subject(c), inert(c.message, _MESSAGE_WIDTH), c.where) for c in result.causes])
+    notes: dict[tuple[str, str], list[str]] = {}
+    for note in result.notes:
+        notes.setdefault((note.table, note.note), []).append(f"{inert(note.key, 60)} ({note.count:,})")
+    yield from _some([f"note: in {table}, {what}: {some_of(keys)}" for (table, what), keys in notes.items()])
+    if result.untaken:
+        yield f"note: no table takes {plural(len(result.untaken), 'file')}: {some_of(result.untaken)}"
+    if result.delivered is not None:
+        sent = [
+            f"{name} {own.action} ({own.rows:,})" for name, own in result.delivered.items() if own.action != "unchanged"
+        ]
+        yield f"delivered: {some_of(sent) or 'the destination was up to date'}"
+
+
+def plan(result: "Plan") -> None:
+    states = Counter(file.state for file in result.files)
+    lines = [f"plan {result.hash}: {result.action}", *result.notices]
+    lines += [f"files: {', '.join(f'{states[state]} {state}' for state in ('new', 'grown', 'changed', 'done'))}"]
+    lines += _some(_aligned([(f.state, f.table, f.size, f.name) for f in result.files if f.state != "done"]))
+    lines += [f"no table takes: {some_of(result.untaken)}"] if result.untaken else []
+    lines += [f"shards: {result.shards}", "tables:"]
+    lines += _aligned(
+        [(name, ", ".join(columns or ["(types from its values)"])) for name, columns in result.tables.items()]
+    )
+    shards = [(op.name, op.subject) for op in result.operations if op.kind in ("shard", "stream")]
+    others = [(op.name, op.subject) for op in result.operations if op.kind not in ("shard", "stream")]
+    lines += ["operations:" if result.operations else "operations: none", *_some(_aligned(shards)), *_aligned(others)]
+    _print(lines)
+    say(*([f"error: {result.objection}"] if result.objection else []))
+
+
+def check(result: "CheckResult") -> None:
+    for name, table in result.tables.items():
+        columns = [(c.name, "nullable" if c.nullable else "not null", c.type) for c in table.columns or ()]
+        _print([f"table {name}", *(_aligned(columns) or ["  (types from its values)"])])
+        _print([*(f"  error: {text}" for text in table.errors), *(f"  warning: {text}" for text in table.warnings)])
+
+
+def rejects(result: "RejectsResult") -> None:
+    _print([plural(result.total, "reject")])
+    for cause in result.causes:
+        _print([f"{cause.count:>9,}  {cause.share:6.1%}  {_subject(cause)}  [{cause.kind}]"])
+        example = f"{cause.where}  {inert(cause.raw_record or '', 100)}".rstrip()
+        _print(" " * 19 + line for line in (inert(cause.message, _MESSAGE_WIDTH), example))
+    if export := result.export:
+        _print([f"exported {plural(export.lines, 'line')} to {export.folder}"])
+        _print(f"left out {count:,}, because {why}" for why, count in export.left_out.items())
+
+
+def inferred(result: "Inferred", quiet: bool) -> None:
+    for name, count in () if quiet else result.records.items():
+        skipped = f"; skipped {plural(n, 'line')} without a JSON object" if (n := result.skipped[name]) else ""
+        say(f"{name}: read {plural(count, 'record')}{skipped}")
+    say(*(() if quiet else result.notices), *(f"error: {error}" for error in result.errors))
+
+
+def _lane(table: TableResult) -> str:
+    if table.column_lane:
+        return f"{int(1000 * table.column_lane) / 10:g}%"
+    return f"none: {table.column_lane_reason}" if table.column_lane_reason else ""
+
+
+def _subject(cause: Cause) -> str:
+    return inert(f"{cause.table}.{cause.field}" if cause.field else cause.table, 80)
+
+
+def _aligned(rows: Sequence[Sequence[object]]) -> list[str]:
+    """Indented columns, with numbers to the right."""
+    cells = [[f"{cell:,}" if isinstance(cell, int) else inert(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    pads = [str.rjust if isinstance(cell, int) else str.ljust for cell in rows[-1]] if rows else []
+    return [
+        ("  " + "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True))).rstrip()
+        for row in cells
+    ]
+
+
+def _some(lines: list[str]) -> list[str]:
+    return (
+        lines if len(lines) <= _MOST_LINES + 1 else [*lines[:_MOST_LINES], f"  and {len(lines) - _MOST_LINES:,} more"]
+    )
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(inert(line))

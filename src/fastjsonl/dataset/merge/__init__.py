@@ -1,0 +1,1 @@
+"""From pieces to parts: in source order as they come, or de-duplicated and sorted by Polars."""

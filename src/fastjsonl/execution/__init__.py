@@ -1,0 +1,1 @@
+"""Where tasks run: in this process, on a process pool or on a Dask cluster."""

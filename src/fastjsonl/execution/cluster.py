@@ -1,0 +1,80 @@
+"""A Dask cluster as the executor."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any
+
+from fastjsonl.errors import SetupError, import_extra, without_passwords
+from fastjsonl.execution.job import versions
+
+_CONNECT_SECONDS, _WORKER_SECONDS = 10, 600
+
+
+class Cluster:
+    """Dask itself runs a lost worker's tasks again elsewhere. `scheduler` is an address or a Client."""
+
+    def __init__(self, scheduler: Any, folder: Path, shared: list[str]) -> None:
+        distributed = import_extra("distributed", "dask")
+        self._own = isinstance(scheduler, str)
+        try:
+            self._client = (
+                distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+                if self._own
+                else scheduler
+            )
+        except (OSError, ValueError) as error:
+            raise SetupError(without_passwords(f"cannot reach the scheduler {scheduler}: {error}")) from None
+        self._executor = self._client.get_executor(pure=False)
+        try:
+            self._check_workers(folder, shared)
+        except BaseException:
+            self.close()
+            raise
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        # Dask would search bare arguments for futures, and rebuild every tuple and dataclass on the way.
+        future: Future[Any] = self._executor.submit(_Call(function, args))
+        return future
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+        if self._own:
+            self._client.close()
+
+    def _check_workers(self, folder: Path, shared: list[str]) -> None:
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        except TimeoutError:
+            raise SetupError(f"the cluster has had no worker for {_WORKER_SECONDS} seconds") from None
+        self.workers: int = max(sum(self._client.nthreads().values()), 1)
+        token = folder / f"probe-{os.urandom(8).hex()}"
+        token.touch()
+        try:
+            answers = self._client.run(_survey, [str(token), *shared], on_error="return")
+        except ImportError as error:
+            raise SetupError(f"the cluster's workers cannot import fastjsonl: {error}") from None
+        finally:
+            token.unlink()
+        for worker, answer in answers.items():
+            if isinstance(answer, BaseException):
+                raise SetupError(f"the worker {worker} cannot run fastjsonl: {answer}")
+            theirs, unseen = answer
+            if theirs != versions():
+                raise SetupError(f"the worker {worker} runs {theirs}, but this process runs {versions()}")
+            if unseen:
+                what = f"the work folder {folder}" if unseen[0] == str(token) else f"the input {unseen[0]}"
+                raise SetupError(f"the worker {worker} cannot see {what}: it must be on a shared file system")
+
+
+class _Call:
+    def __init__(self, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+        self.function, self.args, self.__name__ = function, args, function.__name__
+
+    def __call__(self) -> Any:
+        return self.function(*self.args)
+
+
+def _survey(paths: list[str]) -> tuple[str, list[str]]:
+    return versions(), [path for path in paths if not Path(path).exists()]

@@ -1,0 +1,28 @@
+"""The executors' one small interface, and the one that needs no other process."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Protocol
+
+
+class Executor(Protocol):
+    """A task whose worker died fails with BrokenExecutor. The next `submit` then starts new workers."""
+
+    workers: int
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]: ...
+
+    def close(self) -> None:
+        """Stop at once, and leave no process behind."""
+
+
+class InProcess:
+    workers = 1
+
+    def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(function(*args))
+        return future
+
+    def close(self) -> None:
+        pass

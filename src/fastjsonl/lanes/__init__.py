@@ -1,0 +1,1 @@
+"""A shard in, pieces and rejects out."""

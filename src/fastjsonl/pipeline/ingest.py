@@ -1,0 +1,28 @@
+"""settings -> plan -> shards -> workers -> pieces -> merge -> dataset -> destination"""
+
+from fastjsonl.dataset.store import Dataset
+from fastjsonl.errors import SetupError
+from fastjsonl.execution.progress import Progress
+from fastjsonl.pipeline.load import open_load
+from fastjsonl.pipeline.reading import read_input
+from fastjsonl.pipeline.result import IngestResult
+from fastjsonl.pipeline.session import open_session
+from fastjsonl.planning.decision import decide
+from fastjsonl.planning.inputs import Inputs
+from fastjsonl.planning.project import Project
+from fastjsonl.planning.sharding import estimate
+from fastjsonl.settings import Settings
+
+
+def run_ingest(settings: Settings, progress: Progress) -> IngestResult:
+    dataset = Dataset.named_by(settings)
+    with open_session(Project.load(settings), dataset, progress) as session:
+        decision = decide(session.project, Inputs.of(settings, dataset.folder, session.scratch), dataset.manifest)
+        if decision.objection:
+            raise SetupError(decision.objection)
+        session.tell(*decision.notices)
+        with open_load(session, decision.base, sum(estimate(part) for _, part in decision.work)) as load:
+            outcome = read_input(load, decision)
+            load.hold_to_reject_rate(outcome)
+            result = load.publish("ingest", outcome, load.merger.finish(), session.project.signature)
+        return session.conclude(result)

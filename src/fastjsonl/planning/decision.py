@@ -1,0 +1,156 @@
+"""Decide what a run does with a dataset that may already exist."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fastjsonl.errors import SetupError
+from fastjsonl.lanes.shards import BATCH_LIMIT, Slice, too_much_for_batch
+from fastjsonl.planning.changes import Change, Changes, compare
+from fastjsonl.planning.inputs import Inputs, refuse_only_untaken, some_of
+from fastjsonl.planning.manifest import FileRecord, Manifest
+from fastjsonl.planning.project import Project
+from fastjsonl.planning.signature import differences
+from fastjsonl.schema.compare import evolution_faults
+from fastjsonl.schema.encoding import decode_schema
+from fastjsonl.sources.discovery import Found, anywhere, matcher
+
+Action = Literal["build", "rebuild", "add", "evolve"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`base` is the manifest that the load adds to: None when it builds the dataset from nothing.
+
+    `objection` is a choice that the user must make before the run may start.
+    """
+
+    action: Action
+    base: Manifest | None
+    changes: list[Change]
+    untaken: list[str]
+    notices: list[str] = field(default_factory=list)
+    objection: str | None = None
+
+    @property
+    def work(self) -> list[tuple[str, Slice]]:
+        """What there is to read, in source order."""
+        return [
+            (c.table, Slice(c.file, c.resume.length, lines_before=c.resume.lines) if c.resume else Slice(c.file))
+            for c in self.changes
+            if c.is_work
+        ]
+
+
+def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decision:
+    settings = project.settings
+    differing = differences(stored.plan, project.signature) if stored else []
+    tables = {name: entity.reader.settings for name, entity in project.catalog.entities.items()}
+    found = inputs.files(tables, None if settings.reset or differing else stored)
+    changes = _compare(project, found, stored)
+    gone = sum(record.accepted for record in changes.lost)
+
+    def afresh(action: Action, *notices: str) -> Decision:
+        refuse_only_untaken(found)
+        decision = Decision(action, None, _compare(project, found, None).files, found.untaken, list(notices))
+        return _within_batch_limits(project, decision)
+
+    if stored is None:
+        return afresh("build")
+    if settings.reset:
+        notice = f"--reset: {gone} of the old rows came from files that are gone or changed, and are not in the new one"
+        return afresh("rebuild", *([notice] if gone else []))
+    if differing and not settings.evolve:
+        obstacle = _obstacle_to_rebuilding(project, stored, changes)
+        if obstacle is None:
+            return afresh("rebuild", f"rebuilding the dataset, because its plan has changed: {some_of(differing)}")
+        objection: str | None = (
+            f"the plan differs from the dataset's in {some_of(differing)}, and {obstacle}. Use --evolve to keep the "
+            "stored rows and apply the new plan to new records only, or --reset to rebuild from today's input alone"
+        )
+    else:
+        objection = (evolution_objection(project, stored) if differing else None) or _changed_files(changes)
+    worked = {change.table for change in changes.files if change.is_work}
+    objection = objection or batch_objection(project, stored, worked)
+    decision = Decision("evolve" if differing else "add", stored, changes.files, found.untaken, objection=objection)
+    return _within_batch_limits(project, decision)
+
+
+def evolution_faults_by_table(project: Project, stored: Manifest) -> dict[str, list[str]]:
+    """What keeps the stored rows of each table from standing under today's plan."""
+    faults = {}
+    for name, record in stored.tables.items():
+        if name.startswith("_") or (name not in project.catalog.tables and not record.typed_by_values):
+            continue
+        table = project.catalog.table(name)
+        found = [] if table.schema is None else evolution_faults(decode_schema(record.arrow_schema), table.schema)
+        if table.schema is None and not record.typed_by_values:
+            found.append("its types would come from its values instead of its schema")
+        if set(table.settings.unique_by) != set(record.unique_by):
+            found.append(f"unique_by was {list(record.unique_by)}")
+        faults[name] = found
+    return faults
+
+
+def evolution_objection(project: Project, stored: Manifest) -> str | None:
+    by_table = evolution_faults_by_table(project, stored)
+    faults = [f'table "{name}": {fault}' for name, found in by_table.items() for fault in found]
+    if project.settings.loader_file_format != stored.file_format:
+        faults.append(f"loader_file_format was {stored.file_format}")
+    if not faults:
+        return None
+    return f"the stored rows cannot be brought to the new plan: {'; '.join(faults)}. Use --reset to rebuild the dataset"
+
+
+def batch_objection(project: Project, stored: Manifest, tables: set[str]) -> str | None:
+    loaded = {record.table for record in stored.files if record.records > record.blank}
+    for name in project.catalog.batch_entities:
+        if name in tables & loaded:
+            return f'table "{name}" has a batch transform, whose result depends on all the input: use --reset'
+    return None
+
+
+def _compare(project: Project, found: Found, stored: Manifest | None) -> Changes:
+    records: dict[str, list[FileRecord]] = {}
+    for record in stored.files if stored else ():
+        records.setdefault(record.table, []).append(record)
+    as_new, changes = matcher(anywhere(project.settings.as_new)), Changes()
+    for table, files in found.tables.items():
+        files.sort(key=lambda file: file.name)
+        own = compare(table, files, records.pop(table, []), project.catalog.entities[table].reader, as_new)
+        changes.files += own.files
+        changes.lost += own.lost
+    changes.lost += [record for orphans in records.values() for record in orphans if record.records > record.blank]
+    changes.files.sort(key=lambda change: (change.file.name, change.table))
+    return changes
+
+
+def _obstacle_to_rebuilding(project: Project, stored: Manifest, changes: Changes) -> str | None:
+    catalog = project.catalog
+    may_appear = any(entity.transform for entity in catalog.entities.values())
+    for name, record in stored.tables.items():
+        if name not in catalog.tables and not name.startswith("_") and not (may_appear and record.typed_by_values):
+            return f'the table "{name}" would disappear'
+    if len(stored.loads) > 1:
+        return f"the dataset has {len(stored.loads)} loads"
+    missing = [record.name for record in changes.lost] + [
+        c.file.name for c in changes.files if c.stored and c.file.trouble
+    ]
+    return f"ingested files are gone, changed or no longer taken ({some_of(missing)})" if missing else None
+
+
+def _changed_files(changes: Changes) -> str | None:
+    changed = [change.stored for change in changes.files if change.state == "changed" and change.stored]
+    if not changed:
+        return None
+    names, rows = [record.name for record in changed], sum(record.accepted for record in changed)
+    return (
+        f"{some_of(names)} changed after being ingested. Use --reset to rebuild the dataset from today's input, or "
+        f"--as-new '{names[0]}' to keep the stored rows and read it as new, which might repeat {rows} rows"
+    )
+
+
+def _within_batch_limits(project: Project, decision: Decision) -> Decision:
+    for name in project.catalog.batch_entities:
+        if sum(c.file.size for c in decision.changes if c.table == name and c.is_work) > BATCH_LIMIT:
+            raise SetupError(too_much_for_batch(name))
+    return decision

@@ -1,0 +1,130 @@
+"""Walk Pydantic's core schemas."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any, cast
+
+from pydantic import BaseModel
+
+Node = dict[str, Any]
+
+RECORD_TYPES = frozenset({"model", "dataclass", "typed-dict"})
+_CHILD_KEYS = (
+    *("schema", "items_schema", "keys_schema", "values_schema", "extras_schema", "return_schema"),
+    *("lax_schema", "strict_schema", "python_schema", "choices", "steps", "fields", "computed_fields"),
+)
+# Functions from these modules are Pydantic's own rules, and call no code of the user's.
+_OWN_MODULES = frozenset(
+    {"pydantic.networks", "pydantic.types", "pydantic._internal._validators", "pydantic._internal._serializers"}
+    | {"pydantic._internal._generate_schema", "ipaddress"}
+)
+
+
+class CoreSchema:
+    """A model's core schema, with its shared definitions at hand."""
+
+    def __init__(self, model: type[BaseModel]) -> None:
+        model.model_rebuild(_parent_namespace_depth=0)
+        schema = cast(Node, model.__pydantic_core_schema__)
+        self._definitions: dict[str, Node] = {node["ref"]: node for node in schema.get("definitions", ())}
+        self.root = self.resolve(schema["schema"] if schema["type"] == "definitions" else schema)
+
+    def resolve(self, node: Node) -> Node:
+        """The node itself, or the definition that it refers to."""
+        if node["type"] != "definition-ref":
+            return node
+        target = self.resolve(self._definitions[node["schema_ref"]])
+        return target | {"serialization": node["serialization"]} if "serialization" in node else target
+
+    def below(self, node: Node) -> Iterator[Node]:
+        """Every node that can be reached from this one, the shared ones once."""
+        seen: set[str] = set()
+        waiting = children(node)
+        while waiting:
+            child = waiting.pop()
+            if child["type"] != "definition-ref":
+                yield child
+                waiting += children(child)
+            elif child["schema_ref"] not in seen:
+                seen.add(child["schema_ref"])
+                waiting.append(self._definitions[child["schema_ref"]])
+
+    def on_cycle(self, node: Node) -> bool:
+        """Whether a node contains itself."""
+        return "ref" in node and any(other.get("ref") == node["ref"] for other in self.below(node))
+
+    def holds(self, node: Node, types: frozenset[str] | set[str]) -> bool:
+        """Whether a node of one of these types stands anywhere below this one."""
+        return any(other["type"] in types for other in self.below(node))
+
+
+def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    """A copy of the node with each of its direct children changed."""
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return type(value)(map(visit, value))
+        if not isinstance(value, dict):
+            return value
+        # A mapping of fields may have one that is named "type", but that one is no text.
+        return change(value) if isinstance(value.get("type"), str) else {k: visit(v) for k, v in value.items()}
+
+    return node | {key: visit(node[key]) for key in _CHILD_KEYS if key in node}
+
+
+def children(node: Node) -> list[Node]:
+    found: list[Node] = []
+
+    def keep(child: Node) -> Node:
+        found.append(child)
+        return child
+
+    map_children(node, keep)
+    return found
+
+
+def fields_of(node: Node) -> dict[str, Node]:
+    """The fields of a `model-fields`, `dataclass-args` or `typed-dict` node, by attribute name."""
+    fields = node["fields"]
+    return fields if isinstance(fields, dict) else {field["name"]: field for field in fields}
+
+
+def input_paths(name: str, field: Node, config: Node) -> list[list[str | int]]:
+    """Where in a record Pydantic looks for a field, in order."""
+    alias = field.get("validation_alias") if config.get("validate_by_alias", True) else None
+    if alias is None:
+        return [[name]]
+    paths: list[Any] = [[alias]] if isinstance(alias, str) else alias if isinstance(alias[0], list) else [alias]
+    return [*paths, [name]] if config.get("validate_by_name") else paths
+
+
+def function_of(node: Node) -> Any:
+    """The function of a validator or serializer node, or None."""
+    function = node.get("function")
+    function = function["function"] if isinstance(function, dict) else function
+    return function.func if isinstance(function, functools.partial) else function
+
+
+def is_pydantics(function: Any) -> bool:
+    return isinstance(function, operator.attrgetter) or getattr(function, "__module__", None) in _OWN_MODULES
+
+
+def serializer_of(node: Node) -> Node | None:
+    """The serializer that `model_dump` applies to a node in Python mode, if it may change the value."""
+    serializer: Node | None = node.get("serialization")
+    if not serializer or "function" not in serializer or serializer.get("when_used", "").startswith("json"):
+        return None
+    function = function_of(serializer)
+    return None if is_pydantics(function) and encoder_of(node) is None else serializer
+
+
+def encoder_of(node: Node) -> Any:
+    """The encoder of a Base64 type, or None."""
+    function = function_of(node.get("serialization", {}))
+    return getattr(getattr(function, "__self__", None), "encoder", None) if is_pydantics(function) else None
+
+
+def overrides(model: type, method: str) -> bool:
+    """Whether a model has its own version of one of BaseModel's methods."""
+    return any(method in vars(base) for base in model.__mro__ if not base.__module__.startswith("pydantic."))

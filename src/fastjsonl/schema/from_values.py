@@ -1,0 +1,104 @@
+"""Columns taken from the values themselves, for tables that no model or schema describes."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence, Set
+from datetime import datetime
+from decimal import Decimal
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from fastjsonl.errors import RunError
+from fastjsonl.schema import scalars
+from fastjsonl.schema.columns import JSON
+from fastjsonl.schema.values import plain
+
+_EXACT_IN_FLOAT = 2**53
+
+
+class TypesDisagree(RunError):
+    """The values of one column have no common type."""
+
+
+def value_type(values: Sequence[Any], path: str = "") -> pa.DataType:
+    """The narrowest type that holds all the values. Widening it over any split of them gives the same."""
+    groups: dict[type, list[Any]] = {}
+    if len(classes := set(map(type, values))) == 1 and classes <= {str, int, float, bool, dict, list}:
+        groups[classes.pop()] = list(values)
+    else:
+        for value in map(plain, values):
+            groups.setdefault(type(value), []).append(value)
+    kind = pa.null()
+    for cls, group in groups.items():
+        kind = widen(kind, _type_of(cls, group, path), path)
+    if kind == pa.float64() and any(abs(number) > _EXACT_IN_FLOAT for number in groups.get(int, ())):
+        raise disagreement(path, "floats", "integers that a float would round")
+    return kind
+
+
+def _type_of(cls: type, values: list[Any], path: str) -> pa.DataType:
+    if issubclass(cls, Mapping):
+        names = dict.fromkeys(chain.from_iterable(values))
+        if odd := [name for name in names if not isinstance(name, str)]:
+            raise disagreement(path, "named fields", f"the key {odd[0]!r}")
+        return pa.struct(
+            [(name, value_type([value.get(name) for value in values], _below(path, name))) for name in names]
+        )
+    if issubclass(cls, list | tuple | deque | Set):
+        return _list_of(value_type(list(chain.from_iterable(values)), path))
+    if issubclass(cls, Decimal):
+        places = max((-int(value.as_tuple().exponent) for value in values if value.is_finite()), default=0)
+        return pa.decimal128(scalars.MAX_DECIMAL_DIGITS, min(max(places, 0), scalars.MAX_DECIMAL_DIGITS))
+    column = scalars.INSTANT if issubclass(cls, datetime) else scalars.for_class(cls)
+    return (column or scalars.STRING).type
+
+
+def widen(one: pa.DataType, other: pa.DataType, path: str = "") -> pa.DataType:
+    """The type that holds the values of both. Struct fields keep the order in which they first appear."""
+    if one == other or pa.types.is_null(other):
+        return one
+    if pa.types.is_null(one):
+        return other
+    if pa.types.is_struct(one) and pa.types.is_struct(other):
+        fields = {field.name: field for field in one}
+        for field in other:
+            known = fields.get(field.name, field)
+            fields[field.name] = known.with_type(widen(known.type, field.type, _below(path, field.name)))
+        return pa.struct(fields.values())
+    if pa.types.is_list(one) and pa.types.is_list(other):
+        return _list_of(widen(one.value_type, other.value_type, path))
+    if pa.types.is_decimal(one) and pa.types.is_decimal(other):
+        return one if one.scale > other.scale else other
+    if {one, other} == {pa.int64(), pa.float64()}:
+        return pa.float64()
+    raise disagreement(path, *sorted(map(str, (one, other))))
+
+
+def common_schema(schemas: Sequence[pa.Schema]) -> pa.Schema:
+    """The schema of a table whose pieces have these."""
+    return pa.schema(map(_storable, reduce(widen, map(pa.struct, schemas), pa.struct([]))))
+
+
+def _storable(field: pa.Field) -> pa.Field:
+    if pa.types.is_list(field.type):
+        return field.with_type(pa.list_(_storable(field.type.value_field)))
+    if pa.types.is_struct(field.type):  # Parquet has no struct without fields
+        return field.with_type(pa.struct(map(_storable, field.type))) if field.type.names else JSON.field(field.name)
+    return field
+
+
+def disagreement(path: str, one: str, other: str) -> TypesDisagree:
+    return TypesDisagree(
+        f'column "{path}" has both {one} and {other}. Declare the table in OUTPUT_SCHEMAS, '
+        "or name the column in json_columns"
+    )
+
+
+def _list_of(item: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.field("element", item))
+
+
+def _below(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name

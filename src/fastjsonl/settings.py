@@ -1,0 +1,147 @@
+"""Every setting, defined once for the TOML file, the flags, the variables and the Python call."""
+
+import codecs
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field
+
+MIB = 1 << 20
+CODEC_SUFFIXES = (".gz", ".zst", ".zstd", ".bz2", ".xz")
+DATA_PATTERNS = tuple(f"*{kind}{codec}" for kind in (".jsonl", ".ndjson") for codec in ("", *CODEC_SUFFIXES))
+
+
+def _as_texts(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in values]
+
+
+def _split_commas(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for text in names for name in text.split(",") if name.strip()))
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f'"{name}" is not a text encoding that Python knows') from None
+    return codecs.lookup(name).name.removesuffix("-sig")
+
+
+def _one_character(separator: str) -> str:
+    separator = "\t" if separator.lower() in ("\\t", "tab") else separator
+    if len(separator) != 1 or separator in '"\r\n':
+        raise ValueError("it must be one character, and neither a quote nor a line end")
+    return separator
+
+
+def safe_name(name: str) -> str:
+    """Refuse a name that could not be one plain, visible folder on every system."""
+    if name.lower() == "report.txt":
+        raise ValueError(f"{name!r} is reserved")
+    if not re.fullmatch(r"[^\W_][\w .+@-]*(?<![ .])", name) or len(name.encode()) > 200:
+        raise ValueError(
+            f"{name!r} cannot be a folder's name: start with a letter or digit (a leading _ is reserved), "
+            "then use letters, digits, spaces and _ . + @ -"
+        )
+    return name
+
+
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Columns = Annotated[Texts, AfterValidator(_split_commas)]
+Size = Annotated[ByteSize, Field(gt=0)]
+Module = Annotated[Any, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
+Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class TableSettings(BaseModel):
+    """What may stand at the top for every table, or under `[tables.<name>]` for one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    file_glob: Texts = Field(
+        DATA_PATTERNS, description="Files to take, below the table's folder. **/ recurses. Any letter case."
+    )
+    exclude: Texts = Field((), description="Files to leave out, as patterns like those of file_glob.")
+    member_glob: Texts = Field(DATA_PATTERNS, description="Members to take from a zip or tar archive.")
+    folder: str | None = Field(
+        None, description='The table\'s folder below the input, if not its name. "." is the input itself.'
+    )
+    format: Annotated[Literal["jsonl", "json", "csv", "tsv"] | None, Lowered] = Field(
+        None, description="jsonl, json, csv or tsv, if the extension does not say."
+    )
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = Field("utf-8", description="The files' text encoding.")
+    separator: Annotated[str, AfterValidator(_one_character)] | None = Field(
+        None, description="The CSV separator, if the header does not make it plain."
+    )
+    sort_by: Columns = Field((), description="Columns to sort by, -name for descending. Ties keep source order.")
+    unique_by: Columns = Field((), description="Key columns to de-duplicate by, if not the model's __unique_by__.")
+    on_conflict: Annotated[Literal["ignore", "update"], Lowered] = Field(
+        "ignore", description="ignore keeps a key's first row, update its last."
+    )
+    partition_by: Columns = Field((), description="Columns that become Hive-style folders.")
+    split_by: str | None = Field(None, description="The tag of a discriminated union: one table for each branch.")
+    source_columns: bool = Field(False, description="Add _source_file and _line_no to every row.")
+    json_columns: Columns = Field((), description="Fields to store as JSON text, whatever their type.")
+    transform: Path | None = Field(None, description="A YAML file that reshapes records before validation.")
+    contract: Path | None = Field(None, description="A YAML file with the fields that the table's consumer needs.")
+
+
+class Settings(TableSettings):
+    """All the settings of a run. The Python call may give each module as the registry that it would define."""
+
+    input_dir: Texts = Field(
+        (), description="A folder or URL that holds <table>/ folders. With one model also a file, a folder, or -."
+    )
+    output_dir: Path | None = Field(None, description="The folder of the dataset.")
+    dataset_name: Annotated[str, AfterValidator(safe_name)] | None = Field(
+        None, description="Put the dataset in this folder below the output."
+    )
+    entity_models: Module = Field(
+        None, description="A .py file or dotted module with ENTITY_MODELS, or one model as models.py:Sample."
+    )
+    preprocessors_module: Module = Field(None, description="A module with FILE_PREPROCESSORS.")
+    transforms_module: Module = Field(None, description="A module with TABLE_TRANSFORMS.")
+    output_schemas_module: Module = Field(None, description="A module with OUTPUT_SCHEMAS.")
+    source_name: str | None = Field(
+        None, description="The name of standard input or a pipe. Its extension gives the format."
+    )
+    loader_file_format: Annotated[Literal["parquet", "jsonl"], Lowered] = Field(
+        "parquet", description="parquet or jsonl."
+    )
+    use_pyarrow: bool = Field(True, description="Take column types from the model. Off: from the validated values.")
+    use_output_dir_for_pipeline_metadata: bool = Field(
+        True, description="Keep the work folder in the dataset. Off: in your cache folder."
+    )
+    workers: int | None = Field(None, gt=0, description="Worker processes, if not one for each usable core.")
+    shard_size: Size = Field(ByteSize(8 * MIB), le=256 * MIB, description="How much input one task reads.")
+    part_size: Size = Field(ByteSize(64 * MIB), description="Roughly how much one part holds, before compression.")
+    max_line_size: Size = Field(ByteSize(64 * MIB), le=512 * MIB, description="A longer line is rejected.")
+    column_lane: bool = Field(True, description="Decode plainly shaped lines straight to columns, past orjson.")
+    max_reject_rate: float | None = Field(
+        None, ge=0, le=1, description="Fail, and publish nothing, above this share of rejected records (0 to 1)."
+    )
+    keep_intermediate_files: bool = Field(False, description="Keep the work folder after success.")
+    reset: bool = Field(False, description="Build the dataset from today's input alone, and replace the old one.")
+    evolve: bool = Field(False, description="Keep the stored rows, and apply a changed plan to new records only.")
+    as_new: Texts = Field((), description="Keep the stored rows, and take the changed files that match as new.")
+    to: str | None = Field(
+        None, repr=False, description="Mirror the dataset to postgresql://, delta+file:// or delta+s3://."
+    )
+    scheduler: Any = Field(None, description="The address of a Dask scheduler to run on.")
+    tables: dict[str, TableSettings] = Field({}, description="Settings for single tables.")
+    module_dirs: tuple[Path, ...] = Field((), description="Where else to look for dotted modules.")
+
+    def for_table(self, *names: str) -> TableSettings:
+        """The top-level settings under those of each named table; later names win."""
+        values = {key: getattr(self, key) for key in TableSettings.model_fields}
+        for own in filter(None, map(self.tables.get, names)):
+            values |= {key: getattr(own, key) for key in own.model_fields_set}
+        return TableSettings.model_construct(**values)
+
+
+MODULE_SETTINGS = ("entity_models", "preprocessors_module", "transforms_module", "output_schemas_module")
+ONE_RUN_SETTINGS = ("reset", "evolve", "as_new")
+FLAG_SETTINGS = tuple(name for name in Settings.model_fields if name not in ("tables", "module_dirs"))

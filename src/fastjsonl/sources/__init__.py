@@ -1,0 +1,1 @@
+"""Input: finding files, and reading each as blocks of whole records."""
