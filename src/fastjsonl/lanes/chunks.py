@@ -13,6 +13,8 @@ from fastjsonl.settings import MIB
 from fastjsonl.sources.delimited import Header
 
 CHUNK_SIZE = 2 * MIB
+# Freeing one large block teaches glibc to keep such blocks. Otherwise every shard pays for its pages anew.
+bytes(31 * MIB)
 
 
 @dataclass
@@ -61,9 +63,14 @@ class Chunk:
         stretch = self.stretches[index]
         return stretch, stretch.first_line + slot - self.starts[index]
 
+    def byte_offset(self, slot: int) -> tuple[Stretch, int]:
+        """The stretch that a slot is in, and where its line begins in the file, whatever the sharding."""
+        index = bisect_right(self.starts, slot) - 1
+        stretch = self.stretches[index]
+        return stretch, stretch.offset + self._offsets[slot] - self._offsets[self.starts[index]]
+
     @cached_property
-    def offsets(self) -> list[int]:
-        """Where each line begins."""
+    def _offsets(self) -> list[int]:
         return list(accumulate((len(line) + 1 for line in self.data.split(b"\n")), initial=0))
 
     @cached_property

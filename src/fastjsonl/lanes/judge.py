@@ -1,40 +1,37 @@
 """Send one entity's records down the lanes, and keep the account of every one."""
 
 import gc
-import time
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastjsonl.lanes.chunks import Chunk, Stretch, Tally, chunks
-from fastjsonl.lanes.columns.compiler import Unsuited
-from fastjsonl.lanes.columns.decoder import split
-from fastjsonl.lanes.columns.lane import ColumnLane
-from fastjsonl.lanes.columns.pacer import Pacer
+from fastjsonl.lanes.columns.shortcut import Shortcut
 from fastjsonl.lanes.entity import Catalog, Entity, LoadStamp
 from fastjsonl.lanes.rejects import too_long
 from fastjsonl.lanes.rows.csv_rows import CsvRows
 from fastjsonl.lanes.rows.flow import Flow, Note
-from fastjsonl.lanes.rows.json_lines import parse_lines
 from fastjsonl.lanes.rows.lane import RowLane, Rows
-from fastjsonl.lanes.rows.validation import NeedsInstances
 from fastjsonl.lanes.unknown_keys import UNKNOWN, key_tree, sample_slots
 from fastjsonl.schema.core import CoreSchema
 from fastjsonl.schema.values import as_json
-from fastjsonl.settings import MIB
 
-_FLOW_RECORDS = 1024
+# A flow's Python objects should stay in the processor's cache, yet be enough to pay for the calls into Arrow.
+_FLOW_RECORDS, _FLOW_SIZE, _FLOW_SIZE_PER_FIELD = 2048, 96 << 10, 4 << 10
+# Bounds a chunk's memory when short lines stand for many defaults.
 _CHUNK_CELLS = 2_000_000
+
+Raw = Callable[[int], bytes]
+"""Gives the raw text of a slot."""
 
 
 class Sink(Protocol):
-    """Takes what the lanes give, in source order. `chunk` is None for the output of a batch transform."""
+    """Takes what the lanes give, in source order. `chunk` and `tally` are None for a batch transform's output."""
 
     notes: Counter[Note]
 
@@ -45,41 +42,29 @@ class Sink(Protocol):
     def end_chunk(self, column_lines: int, why_not: str | None) -> None: ...
 
 
-@dataclass(frozen=True)
-class _Source:
-    """A chunk, and the way to the raw text of a slot."""
-
-    chunk: Chunk
-    raw: Callable[[int], bytes]
-
-
 class Judge:
     """Lives as long as its worker, so that a model is compiled once."""
 
     def __init__(self, entity: Entity, catalog: Catalog, stamp: LoadStamp) -> None:
         schema = CoreSchema(entity.model)
-        self._entity, self._stamp, self._limit = entity, stamp, entity.reader.max_line_size
-        self._table = catalog.tables.get(entity.name)
-        self._rows, self._keys = RowLane(entity, catalog), key_tree(schema)
-        self._decimals = schema.holds(schema.root, {"decimal"})
         fields = sum(node["type"].endswith("-field") for node in schema.below(schema.root))
+        self._entity, self._catalog, self._stamp = entity, catalog, stamp
+        self._rows, self._keys = RowLane(entity, catalog), key_tree(schema)
+        self._shortcut = Shortcut(entity, catalog, self._rows)
         self._max_lines = max(_FLOW_RECORDS, _CHUNK_CELLS // (fields + 16))
-        self._pacer, self._batch = Pacer(), list[Any]()
-        self._columns: ColumnLane | None = None
-        self._barred = self._bar(catalog)
+        self._flow_size = _FLOW_SIZE + _FLOW_SIZE_PER_FIELD * fields
+        self._batch: list[Any] = []
 
     def run(self, stretches: Iterable[Stretch], sink: Sink) -> None:
+        limit = self._entity.reader.max_line_size
         for number, chunk in enumerate(chunks(stretches, self._max_lines)):
+            first, sample = chunk.stretches[0], sample_slots(chunk.count, opens_shard=not number)
             with collector_paused():
-                first, sample = chunk.stretches[0], sample_slots(chunk.count, opens_shard=not number)
                 if first.too_long:
                     first.tally.records += 1
-                    self._account(
-                        Flow([], [], {0: too_long(self._limit)}), _Source(chunk, [first.data].__getitem__), sink
-                    )
-                    sink.end_chunk(0, None)
+                    _account(Flow([], [], {0: too_long(limit)}), chunk, [first.data].__getitem__, sink)
                 elif first.header:
-                    self._run_csv(chunk, CsvRows(first, first.header, self._limit), sample, sink)
+                    self._run_csv(chunk, CsvRows(first, first.header, limit), sample, sink)
                 else:
                     self._run_json(chunk, sample, sink)
 
@@ -100,139 +85,88 @@ class Judge:
                 sink.reject(None, None, *rejection.describe(_as_line(given[slot])), rejection.fault)
             sink.end_chunk(0, None)
 
-    def _bar(self, catalog: Catalog) -> str | None:
-        """Why no line of this entity can take the column lane."""
-        entity = self._entity
-        if not catalog.settings.column_lane:
-            return "column_lane is off"
-        if entity.reshape or entity.transform:
-            return "it has a transform"
-        if entity.branches:
-            return "it has split_by"
-        if isinstance(self._rows.plain_schema, NeedsInstances):
-            return f"the model has {self._rows.plain_schema}"
-        return None if self._table and self._table.columns else "it takes its types from its values"
-
     def _run_csv(self, chunk: Chunk, rows: CsvRows, sample: list[int], sink: Sink) -> None:
         tally = chunk.stretches[0].tally
         for flow in rows.flows(_FLOW_RECORDS):
             tally.records += len(flow.values) + len(flow.rejected) + len(flow.blank)
-            for accepted in self._run_flow(flow, _Source(chunk, rows.raw), set(sample), sink):
+            for accepted in self._run_flow(flow, chunk, rows.raw, sample, sink):
                 sink.accept(accepted, chunk)
         if rows.titles:
             sink.notes[self._entity.name, tally.source, "title lines skipped above the header"] += rows.titles
-        sink.end_chunk(0, self._barred or "its input is CSV")
+        sink.end_chunk(0, self._shortcut.barred or "its input is CSV")
 
     def _run_json(self, chunk: Chunk, sample: list[int], sink: Sink) -> None:
         for stretch, start, end in zip(chunk.stretches, chunk.starts, [*chunk.starts[1:], chunk.count], strict=True):
             stretch.tally.records += end - start
-        started = time.thread_time()
-        taken = self._take(chunk, sample, sink) if not self._barred and self._pacer.wants_columns() else None
-        if taken is None:
-            lines = chunk.data.split(b"\n")[:-1]
-            for rows in self._run_lines(lines, range(chunk.count), chunk, set(sample), sink):
+        stop_clock = self._shortcut.clock(chunk)
+        if taken := self._shortcut.take(chunk, sample):
+            self._note_unknown(self._rows.parse(taken.sampled, range(len(taken.sampled))).values, sink)
+            late = self._run_lines(taken.left, taken.left_slots, chunk, sample, sink)
+            early = Rows(self._catalog.tables[self._entity.name], taken.rows, taken.slots)
+            sink.accept(_in_source_order([early, *late]), chunk)
+            stop_clock(True)
+            sink.end_chunk(len(taken.rows), "no line has the plain shape of the model")
+        else:
+            for rows in self._run_lines(chunk.data.split(b"\n")[:-1], range(chunk.count), chunk, sample, sink):
                 sink.accept(rows, chunk)
-            self._pacer.saw_rows((time.thread_time() - started) / len(chunk.data))
-            sink.end_chunk(0, self._barred or "the row lane is faster on this input")
-            return
-        accepted, left, left_slots = taken
-        late = list(self._run_lines(left, left_slots, chunk, set(), sink))
-        sink.accept(_in_source_order([accepted, *late]), chunk)
-        self._pacer.saw_columns((time.thread_time() - started) / len(chunk.data), lambda: self._probe(chunk.data))
-        sink.end_chunk(len(accepted.array), "no line has the plain shape of the model")
-
-    def _take(self, chunk: Chunk, sample: list[int], sink: Sink) -> tuple[Rows, list[bytes], list[int]] | None:
-        table, schema = self._table, self._rows.plain_schema
-        assert table and table.columns and not isinstance(schema, NeedsInstances)  # noqa: PT018
-        lines = split(chunk.data)
-        records = self._parse([lines[slot].as_py()[:-1] for slot in sample], sample).values
-        try:
-            if self._columns is None:
-                self._columns = ColumnLane(schema, table.columns, records, self._limit)
-        except Unsuited as reason:
-            self._barred = str(reason)
-            return None
-        self._note_unknown(records, sink)
-        taken = self._columns.take(lines, chunk.data)
-        if 10 * len(taken.left) > 9 * chunk.count:
-            self._columns = None  # the input is no longer like the sample
-        return Rows(table, taken.rows, taken.slots), taken.left, taken.left_slots
-
-    def _probe(self, data: bytes) -> float:
-        """The row lane's seconds for a byte. The model runs no code of the user's, so a trial does no harm."""
-        end = data.find(b"\n", len(data) // 6)
-        started = time.thread_time()
-        lines = data[:end].split(b"\n")
-        flow = self._parse(lines, range(len(lines)))
-        self._rows.judge(flow)
-        for slot, rejection in flow.rejected.items():
-            rejection.describe(lines[slot])
-        return (time.thread_time() - started) / (end + 1)
-
-    def _parse(self, lines: list[bytes], slots: Sequence[int]) -> Flow:
-        return parse_lines(lines, slots, self._limit, self._decimals)
+            stop_clock(False)
+            sink.end_chunk(0, self._shortcut.barred or "the row lane is faster on this input")
 
     def _run_lines(
-        self, lines: list[bytes], slots: Sequence[int], chunk: Chunk, sample: set[int], sink: Sink
+        self, lines: list[bytes], slots: Sequence[int], chunk: Chunk, sample: list[int], sink: Sink
     ) -> Iterator[Rows]:
         raw = lines.__getitem__ if len(lines) == chunk.count else dict(zip(slots, lines, strict=True)).__getitem__
-        size = max(1, min(_FLOW_RECORDS, MIB * chunk.count // len(chunk.data)))
+        size = max(1, min(_FLOW_RECORDS, self._flow_size * chunk.count // len(chunk.data)))
         for at in range(0, len(lines), size):
-            flow = self._parse(lines[at : at + size], slots[at : at + size])
-            yield from self._run_flow(flow, _Source(chunk, raw), sample, sink)
+            flow = self._rows.parse(lines[at : at + size], slots[at : at + size])
+            yield from self._run_flow(flow, chunk, raw, sample, sink)
 
-    def _run_flow(self, flow: Flow, source: _Source, sample: set[int], sink: Sink) -> list[Rows]:
-        self._rows.reshape(flow, self._stamp, self._identifier(source))
+    def _run_flow(self, flow: Flow, chunk: Chunk, raw: Raw, sample: list[int], sink: Sink) -> list[Rows]:
+        def identify(slot: int) -> bytes:
+            stretch, offset = chunk.byte_offset(slot)
+            return f"{self._stamp.number}/{self._entity.name}/{stretch.tally.source}/{offset}/".encode() + raw(slot)
+
+        self._rows.reshape(flow, self._stamp, identify)
+        accepted = []
         if self._entity.reshape and self._entity.reshape.is_batch:
             self._batch += flow.values
-            accepted = []
         else:
-            owners = flow.owners
-            sampled = [bisect_left(owners, slot) for slot in sample if owners and owners[0] <= slot <= owners[-1]]
-            self._note_unknown((flow.values[at] for at in sampled if owners[at] in sample), sink)
+            self._note_unknown(_sampled(flow, sample), sink)
             accepted = self._rows.judge(flow)
-        self._account(flow, source, sink)
+        _account(flow, chunk, raw, sink)
         return accepted
-
-    def _identifier(self, source: _Source) -> Callable[[int], bytes]:
-        """Names a record by its load, file and byte offset, none of which depends on the sharding."""
-        chunk = source.chunk
-
-        def identify(slot: int) -> bytes:
-            stretch, line_no = chunk.locate(slot)
-            offsets = chunk.offsets
-            offset = stretch.offset + offsets[slot] - offsets[slot - (line_no - stretch.first_line)]
-            return f"{self._stamp.number}/{self._entity.name}/{stretch.tally.source}/{offset}/".encode() + source.raw(
-                slot
-            )
-
-        return identify
 
     def _note_unknown(self, records: Iterable[Any], sink: Sink) -> None:
         for record in records:
             for path in set(self._keys.unknown(record)):
                 sink.notes[self._entity.name, path, UNKNOWN] += 1
 
-    @staticmethod
-    def _account(flow: Flow, source: _Source, sink: Sink) -> None:
-        locate = source.chunk.locate
-        sink.notes.update(flow.notes)
-        for slot in flow.dropped:
-            locate(slot)[0].tally.dropped += 1
-        for stretch, line_no in map(locate, flow.blank):
-            stretch.tally.blank += 1
-            stretch.tally.last_blank = max(stretch.tally.last_blank, line_no)
-        for slot in sorted(flow.rejected):
-            (stretch, line_no), rejection = locate(slot), flow.rejected[slot]
-            stretch.tally.rejected += 1
-            stretch.tally.faults += rejection.fault
-            stretch.tally.last_rejected = line_no
-            stretch.tally.last_fault = line_no if rejection.fault else 0
-            sink.reject(stretch.tally, line_no, *rejection.describe(source.raw(slot)), rejection.fault)
+
+def _sampled(flow: Flow, sample: list[int]) -> Iterator[Any]:
+    owners = flow.owners
+    for slot in sample[bisect_left(sample, owners[0]) : bisect_right(sample, owners[-1])] if owners else ():
+        if owners[at := bisect_left(owners, slot)] == slot:
+            yield flow.values[at]
+
+
+def _account(flow: Flow, chunk: Chunk, raw: Raw, sink: Sink) -> None:
+    sink.notes.update(flow.notes)
+    for stretch, _ in map(chunk.locate, flow.dropped):
+        stretch.tally.dropped += 1
+    for stretch, line_no in map(chunk.locate, flow.blank):
+        stretch.tally.blank += 1
+        stretch.tally.last_blank = max(stretch.tally.last_blank, line_no)
+    for slot in sorted(flow.rejected):
+        (stretch, line_no), rejection = chunk.locate(slot), flow.rejected[slot]
+        tally = stretch.tally
+        tally.rejected, tally.last_rejected = tally.rejected + 1, line_no
+        if rejection.fault:
+            tally.faults, tally.last_fault = tally.faults + 1, line_no
+        sink.reject(tally, line_no, *rejection.describe(raw(slot)), rejection.fault)
 
 
 def _in_source_order(parts: list[Rows]) -> Rows:
-    if len(parts) == 1:
+    if len(parts := [rows for rows in parts if len(rows.array)] or parts[:1]) == 1:
         return parts[0]
     slots = pa.concat_arrays([pa.array(rows.slots, pa.int64()) for rows in parts])
     order = pc.sort_indices(slots)

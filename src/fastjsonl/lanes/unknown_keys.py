@@ -8,7 +8,7 @@ from fastjsonl.schema import core
 from fastjsonl.schema.core import CoreSchema, Node
 
 UNKNOWN = "keys that the model ignores, counted in a sample"
-_FIRST, _THEN_EVERY = 64, 256
+_FIRST, _THEN_EVERY = 64, 251
 
 
 @dataclass

@@ -22,6 +22,8 @@ _LEAF_NODES = frozenset(
     | {"lax-or-strict", "json-or-python", "function-before", "function-after", "function-wrap", "function-plain"}
 )
 _INERT_KEYS = frozenset({"type", "metadata", "serialization", "strict"})
+_BOUNDS = frozenset({"gt", "ge", "lt", "le"})
+_ISO_COLUMNS = {"date": "date", "date-time": "datetime", "date-time-naive": "datetime"}
 _LIST_KEYS = _INERT_KEYS | {"items_schema", "min_length", "max_length", "fail_fast"}
 _INERT_SETTINGS = frozenset(
     {"title", "extra_fields_behavior", "validate_by_alias", "validate_by_name", "serialize_by_alias", "strict"}
@@ -44,7 +46,7 @@ class Compiler:
 
     def __init__(self) -> None:
         self.marked_keys: set[str] = set()
-        self.reads_decimals_as_floats = False
+        self.reads_decimals_as_floats = self.ignores_keys = False
 
     def wire(self, node: Node, config: Node, column: Column, sample: list[Any], path: str) -> Wire:
         while node["type"] == "nullable" or (node["type"] == "chain" and node["steps"][-1]["type"] == "typed-dict"):
@@ -72,16 +74,18 @@ class Compiler:
         as_floats = kind == "float" or (kind == "decimal" and column.type != pa.string())
         seen = Counter(float if as_floats and type(value) is int else type(value) for value in sample)
         usable = [cls for cls, _ in seen.most_common() if cls in _DECODED and (as_floats or cls is not float)]
-        spelled = usable[0] if usable else _BARE.get(kind, str)
-        bare = _BARE.get(kind) is spelled and node.keys() <= _INERT_KEYS and config.keys() <= _INERT_SETTINGS
-        if bare and spelled in column.native:
-            return Leaf(_DECODED[spelled], column, None)
+        spelled = usable[0] if usable else _BARE.get(kind, int if column.kind == "integer" else str)
+        as_stored = _BARE.get(kind) is spelled and spelled in column.native and _DECODED[spelled] == column.type
+        rules = (node.keys() - _INERT_KEYS) | (config.keys() - _INERT_SETTINGS)
+        if as_stored and not rules:
+            return Leaf(_DECODED[spelled], column)
         validate = _validate_all(node, config)
         if kind == "decimal" and spelled is float:
             self.reads_decimals_as_floats = True
             # Whatever passes as 5 passes as 5.0, but not the other way round.
             return Leaf(pa.float64(), column, lambda xs: validate([int(x) if x.is_integer() else x for x in xs]))
-        return Leaf(_DECODED[spelled], column, validate)
+        iso_text = kind in ("date", "datetime") and spelled is str and _ISO_COLUMNS.get(column.kind) == kind
+        return Leaf(_DECODED[spelled], column, validate, as_stored and rules <= _BOUNDS, iso_text)
 
     def _object(self, node: Node, config: Node, column: Struct, sample: list[dict[str, Any]], path: str) -> Object:
         if unknown := sorted(config.keys() - _INERT_SETTINGS - _LEAF_SETTINGS):
@@ -105,7 +109,9 @@ class Compiler:
                 self.marked_keys.add(key)
         ignores = (node.get("extra_behavior") or config.get("extra_fields_behavior") or "ignore") == "ignore"
         types = {key: _ignored_type(key, sample) for key in seen if ignores and key not in read}
-        return Object(tuple(members), {key: kind for key, kind in types.items() if kind}, column, self.marked_keys)
+        ignored = {key: kind for key, kind in types.items() if kind is not None}
+        self.ignores_keys |= bool(ignored)
+        return Object(tuple(members), ignored, column, self.marked_keys)
 
 
 def _check_leaf(node: Node, path: str) -> None:

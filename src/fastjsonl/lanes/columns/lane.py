@@ -17,12 +17,16 @@ from fastjsonl.schema.core import Node
 
 @dataclass(frozen=True)
 class Taken:
-    """The rows that the lane accepted with their slots, and the lines that it left with theirs."""
+    """The rows that the lane accepted with their slots, and the lines that it left with theirs.
+
+    `sampled` has those accepted lines of the sample that may hold a key unknown to the model.
+    """
 
     rows: pa.StructArray
     slots: pa.Array
     left: list[bytes]
     left_slots: list[int]
+    sampled: list[bytes]
 
 
 class ColumnLane:
@@ -38,7 +42,7 @@ class ColumnLane:
         self._columns, self._max_line_size = columns, max_line_size
         self._sieve_first = False
 
-    def take(self, every: pa.BinaryArray, data: bytes) -> Taken:
+    def take(self, every: pa.BinaryArray, data: bytes, sample: list[int]) -> Taken:
         """`every` is `data`, split into lines."""
         lines, slots = _only(self._candidates(every, data), every, pa.arange(0, len(every)))
         mark = None
@@ -54,12 +58,13 @@ class ColumnLane:
             rows, doubts = self._wire.convert(decoded, mark)
             if doubts := doubts | odd_floats(decoded):
                 rows, slots = _only(arrays.all_but(len(rows), doubts), rows, slots)
-        if len(slots) == len(every):
-            return Taken(rows, slots, [], [])
-        left = arrays.all_but(len(every), slots)
-        return Taken(
-            rows, slots, decoder.text_of(every.filter(left)).to_pybytes().split(b"\n")[:-1], arrays.places(left)
-        )
+        left, left_slots = [], []
+        if len(slots) < len(every):
+            is_left = arrays.all_but(len(every), slots)
+            left = decoder.text_of(every.filter(is_left)).to_pybytes().split(b"\n")[:-1]
+            left_slots = arrays.places(is_left)
+        sampled = set(sample).difference(left_slots) if self._compiled.ignores_keys else ()
+        return Taken(rows, slots, left, left_slots, [every[slot].as_py()[:-1] for slot in sampled])
 
     def _candidates(self, lines: pa.BinaryArray, data: bytes) -> pa.BooleanArray:
         fit = decoder.in_braces(lines)

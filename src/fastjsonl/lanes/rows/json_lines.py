@@ -18,6 +18,8 @@ _BLANK = object()
 _DIGITS = b"0123456789"
 _INTEGERS = bytes.maketrans(_DIGITS + b"[, \t\r\n", b"0" * 10 + b":" * 6)
 _FRACTIONS = bytes.maketrans(_DIGITS + b".E+", b"0" * 11 + b"e-")
+_OPENINGS = (bytes.maketrans(b"{", b"["), bytes(set(range(256)) - set(b"[{\n")))
+_MANY_OPENINGS = b"[" * (MAX_DEPTH + 1)
 _BRACKETS = (bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)) - set(b'[]{}"')))
 
 
@@ -45,12 +47,12 @@ _decode_exactly = json.JSONDecoder(parse_float=_exact_float).decode
 
 def parse_lines(lines: list[bytes], slots: Sequence[int], max_size: int, decimals: bool) -> Flow:
     """`decimals` says that the model has Decimal fields, which must get their digits as written."""
-    verdicts: dict[int, Any] = {}
-    if lines and max(map(len, lines)) > min(2 * MAX_DEPTH, max_size):
-        verdicts = _over_limits(lines, max_size)
-        lines = [b"0" if at in verdicts else line for at, line in enumerate(lines)] if verdicts else lines
+    data = b"\n".join(lines)
+    if verdicts := _over_limits(lines, data, max_size):
+        lines = [b"0" if at in verdicts else line for at, line in enumerate(lines)]
+        data = b"\n".join(lines)
     values, errors = map_each(orjson.loads, lines)
-    for at in errors.keys() | inexact_lines(b"\n".join(lines), decimals):
+    for at in errors.keys() | inexact_lines(data, decimals):
         values[at] = _parse_slowly(lines[at], decimals)
         if values[at] is _BLANK or isinstance(values[at], Rejection):
             verdicts[at] = values[at]
@@ -81,13 +83,13 @@ def inexact_lines(data: bytes, decimals: bool) -> set[int]:
     return found
 
 
-def _over_limits(lines: list[bytes], max_size: int) -> dict[int, Rejection]:
+def _over_limits(lines: list[bytes], data: bytes, max_size: int) -> dict[int, Any]:
     over = {}
-    for at, line in enumerate(lines):
-        if (size := len(line)) > max_size and size - line.endswith(b"\r") > max_size:
-            over[at] = too_long(max_size)
-        elif size > 2 * MAX_DEPTH and _too_deep(line):
-            over[at] = _TOO_DEEP
+    longest = max(map(len, lines), default=0)
+    if longest > 2 * MAX_DEPTH and _MANY_OPENINGS in data.translate(*_OPENINGS):
+        over = {at: _TOO_DEEP for at, line in enumerate(lines) if len(line) > 2 * MAX_DEPTH and _too_deep(line)}
+    if longest > max_size:
+        over |= {at: too_long(max_size) for at, line in enumerate(lines) if len(line.removesuffix(b"\r")) > max_size}
     return over
 
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 from fastjsonl.lanes.entity import Catalog, Entity, LoadStamp, Table
 from fastjsonl.lanes.rejects import USER_FAULT, Rejection
 from fastjsonl.lanes.rows.flow import Flow
+from fastjsonl.lanes.rows.json_lines import parse_lines
 from fastjsonl.lanes.rows.validation import NeedsInstances, plain_schema, plain_step, real_steps
 from fastjsonl.schema.columns import JSON, Misfits, Struct
-from fastjsonl.schema.core import Node
+from fastjsonl.schema.core import CoreSchema, Node
 from fastjsonl.schema.from_arrow import schema_columns
 from fastjsonl.schema.from_model import is_row, root_column
 from fastjsonl.schema.from_values import TypesDisagree, value_type
@@ -35,6 +36,8 @@ class RowLane:
     def __init__(self, entity: Entity, catalog: Catalog) -> None:
         self._entity, self._catalog = entity, catalog
         self._tables: dict[str, Table] = {}
+        schema = CoreSchema(entity.model)
+        self._decimals = schema.holds(schema.root, {"decimal"})
         self._wraps_root = not entity.branches and not is_row(root_column(entity.model))
         self.plain_schema: Node | NeedsInstances
         try:
@@ -44,6 +47,9 @@ class RowLane:
             self._steps = [plain_step(self.plain_schema)]
         except NeedsInstances as reason:
             self.plain_schema, self._steps = reason, real_steps(entity.model)
+
+    def parse(self, lines: list[bytes], slots: Sequence[int]) -> Flow:
+        return parse_lines(lines, slots, self._entity.reader.max_line_size, self._decimals)
 
     def reshape(self, flow: Flow, stamp: LoadStamp, identify: Callable[[int], bytes]) -> None:
         """Apply the transform file's steps that work record by record."""
