@@ -28,6 +28,10 @@ KEPT_WHEN_CUT = 1024
 _encode = json.JSONEncoder(default=str).encode
 
 
+class Misfit(Exception):
+    """A column cannot hold a value. The arguments are the way to the value, and why."""
+
+
 @dataclass(slots=True)
 class Rejection:
     """A validation error is put into words only when it is written, because each of its entries repeats the input."""
@@ -45,6 +49,8 @@ class Rejection:
     def of(cls, error: BaseException) -> "Rejection":
         if isinstance(error, ValidationError):
             return cls(error.with_traceback(None))
+        if isinstance(error, Misfit):
+            return cls.typed("column_misfit", *error.args)
         if isinstance(error, ExpressionError):
             return cls.typed("jsonata_error", (), str(error))
         return cls.typed(USER_FAULT, (), describe_fault(error))

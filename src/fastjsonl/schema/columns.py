@@ -151,10 +151,16 @@ class _Container(Column):
     def _build_present(self, values: Sequence[Any], misfits: Misfits) -> pa.Array: ...
 
 
-def _build_items(column: Column, items: list[Any], offsets: list[int], misfits: Misfits) -> pa.Array:
+def _build_items(
+    column: Column, items: list[Any], offsets: list[int], misfits: Misfits, keys: list[Any] | None = None
+) -> pa.Array:
+    def locate(at: int) -> tuple[int, Path]:
+        owner = bisect_right(offsets, at) - 1
+        return owner, (str(keys[at]) if keys else at - offsets[owner],)
+
     inner = Misfits()
     array = column.build(items, inner)
-    misfits.adopt(inner, lambda at: (owner := bisect_right(offsets, at) - 1, (at - offsets[owner],)))
+    misfits.adopt(inner, locate)
     return array
 
 
@@ -194,8 +200,9 @@ class MapOf(_Container):
 
     def _build_present(self, values: Sequence[Any], misfits: Misfits) -> pa.Array:
         offsets = list(accumulate(map(len, values), initial=0))
-        keys = _build_items(self.key, list(chain.from_iterable(values)), offsets, misfits)
-        items = _build_items(self.value, list(chain.from_iterable(map(dict.values, values))), offsets, misfits)
+        names = list(chain.from_iterable(values))
+        keys = _build_items(self.key, names, offsets, misfits, names)
+        items = _build_items(self.value, list(chain.from_iterable(map(dict.values, values))), offsets, misfits, names)
         return pa.MapArray.from_arrays(pa.array(offsets, pa.int32()), arrays.without_nulls(keys), items, self.type)
 
 

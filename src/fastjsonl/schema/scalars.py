@@ -24,7 +24,7 @@ def _scalar(kind: str, arrow: pa.DataType, convert: Callable[[Any], Any], *nativ
 
 
 def _within_the_calendar(instants: pa.Array) -> bool:
-    low, high = pc.min_max(instants.cast(pa.int64())).as_py().values()
+    low, high = (edge.value for edge in pc.min_max(instants).values())
     return low is None or bool(low >= _FIRST_INSTANT and high <= _LAST_INSTANT)
 
 

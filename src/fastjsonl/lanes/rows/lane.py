@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from fastjsonl.lanes.entity import Catalog, Entity, LoadStamp, Table
-from fastjsonl.lanes.rejects import USER_FAULT, Rejection
+from fastjsonl.lanes.rejects import USER_FAULT, Misfit, Rejection
 from fastjsonl.lanes.rows.flow import Flow
 from fastjsonl.lanes.rows.json_lines import parse_lines
 from fastjsonl.lanes.rows.validation import NeedsInstances, plain_schema, plain_step, real_steps
@@ -124,7 +124,7 @@ class RowLane:
         array = (table.columns or _columns_from_values(table, rows)).build(rows, misfits)
         for position, (path, why) in sorted(misfits.values.items()):
             message = why if name == self._entity.name else f'in table "{name}", {why}'
-            flow.rejected.setdefault(owners[position], Rejection.typed("column_misfit", path, message))
+            flow.rejected.setdefault(owners[position], Rejection.of(Misfit(path, message)))
         flow.notes.update({(name, key, NO_COLUMN): count for key, count in misfits.keys.items()})
         return Rows(table, array, owners)
 

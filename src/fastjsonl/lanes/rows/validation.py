@@ -1,12 +1,13 @@
 """Validate a record and dump it, without building the model's instance where that would add nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
 from pydantic_core import SchemaValidator
 
+from fastjsonl.lanes.rejects import Misfit
 from fastjsonl.schema import core
 from fastjsonl.schema.core import CoreSchema, Node
 
@@ -23,10 +24,33 @@ def real_steps(model: type[BaseModel]) -> list[Callable[[Any], Any]]:
     """`model_validate` and `model_dump`, past their Python wrappers unless the model has its own."""
     validate = model.__pydantic_validator__.validate_python
     dump = partial(model.__pydantic_serializer__.to_python, by_alias=False, warnings=False)
+    schema = CoreSchema(model)
+    keeps_extra = any(_allows_extra(node) for node in (schema.root, *schema.below(schema.root)))
     return [
         model.model_validate if core.overrides(model, "model_validate") else validate,
+        *([_without_shadowing] if keeps_extra else []),
         (lambda instance: instance.model_dump(by_alias=False)) if core.overrides(model, "model_dump") else dump,
     ]
+
+
+def _allows_extra(node: Node) -> bool:
+    return bool(node.get("config", {}).get("extra_fields_behavior") == "allow")
+
+
+def _without_shadowing(value: Any, path: tuple[str | int, ...] = ()) -> Any:
+    """`model_dump` would let an extra key that is named like an aliased or computed field replace that field."""
+    inside: Iterable[tuple[Any, Any]] = ()
+    if isinstance(value, BaseModel):
+        inside = vars(value).items()
+        for key in value.model_extra or ():
+            if key in vars(value) or key in type(value).model_computed_fields:
+                raise Misfit((*path, key), "this extra key has the name of a field, and would take its column")
+    elif isinstance(value, list | tuple | dict):
+        inside = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, item in inside:
+        if isinstance(item, BaseModel | list | tuple | dict):
+            _without_shadowing(item, (*path, key))
+    return value
 
 
 def plain_schema(model: type[BaseModel]) -> Node:
@@ -85,7 +109,7 @@ def _model_objection(node: Node) -> str | None:
     if config.get("from_attributes") or node.get("strict"):
         return "from_attributes or a strict model field"
     aliased = any("validation_alias" in field for field in inner["fields"].values())
-    if config.get("extra_fields_behavior") == "allow" and (aliased or "extras_schema" in inner):
+    if _allows_extra(node) and (aliased or "extras_schema" in inner):
         return 'extra="allow" beside aliases or typed extras'
     return None
 
