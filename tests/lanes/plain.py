@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import Enum
 
 import pyarrow as pa
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 
 class Misfit(Exception):
@@ -20,11 +20,13 @@ def read_plainly(model, schema, data):
     The error is None where the wording is fastjsonl's own.
     """
     rows, rejects = [], {}
+    parse_float = as_written if "'decimal'" in str(model.__pydantic_core_schema__) else float
     for number, line in enumerate(data.removesuffix(b"\n").split(b"\n"), 1):
         try:
             text = line.decode("utf-8-sig").strip(" \t\r")
             if text.strip():
-                dumped = model.model_validate(json.loads(text)).model_dump(warnings=False)
+                instance = model.model_validate(json.loads(text, parse_float=parse_float))
+                dumped = without_shadowing(instance).model_dump(warnings=False)
                 rows.append(stored(dumped, pa.field("", pa.struct(schema))))
         except (UnicodeError, Misfit):
             rejects[number] = None
@@ -33,6 +35,20 @@ def read_plainly(model, schema, data):
         except ValueError as error:
             rejects[number] = str(error)
     return rows, rejects
+
+
+def as_written(text):
+    """Decimal fields get the digits as written."""
+    exact = Decimal(text) == Decimal(repr(float(text)))
+    return float(text) if exact else type("Written", (float,), {"__str__": lambda _: text})(text)
+
+
+def without_shadowing(value):
+    if isinstance(value, BaseModel) and (value.model_extra or {}).keys() & vars(value).keys():
+        raise Misfit
+    for item in vars(value).values() if isinstance(value, BaseModel) else value if isinstance(value, list) else ():
+        without_shadowing(item)
+    return value
 
 
 def stored(value, field):

@@ -44,7 +44,7 @@ def as_bool(value: Any) -> bool:
 def as_int(value: Any) -> int:
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         raise wrong_type(value, "integers")
-    if not -(2**64) < float(value) <= 2**64:
+    if value != value or not -(2**64) < value < 2**64:
         raise ValueError("the number is outside the range of the column")
     if int(value) != value:
         raise ValueError(f"the column holds integers, and {value} is not one")
@@ -54,6 +54,8 @@ def as_int(value: Any) -> int:
 def as_float(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float | Decimal):
         raise wrong_type(value, "numbers")
+    if isinstance(value, int) and value.bit_length() > 1023:
+        raise ValueError("the number is outside the range of the column")
     number = float(value)
     if isinstance(value, int) and number != value:
         raise ValueError(f"a float64 column would round {value}")
