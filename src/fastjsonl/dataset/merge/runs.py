@@ -23,7 +23,9 @@ class Cut:
     rows: int
 
     def read(self) -> pa.Table:
-        return read_arrow(self.file).slice(self.start, self.rows)
+        """A copy. Views of hundreds of files at once would keep many pages around each cut in memory."""
+        batches = read_arrow(self.file).slice(self.start, self.rows).to_batches()
+        return pa.Table.from_batches([pa.concat_batches(batches)])
 
 
 @dataclass(frozen=True)
