@@ -88,7 +88,10 @@ def test_a_large_integer_can_be_scaled_to_a_float():
     assert run(jsonata('{"s": ns / 1e9}'), [{"ns": BIG}]) == [{"s": pytest.approx(BIG / 1e9, rel=1e-14)}]
 
 
-@pytest.mark.parametrize("formula", ["a % 1000", "b - a", "a * 2", "$substring($string(a), 15)", f"a > {BIG}"])
+@pytest.mark.parametrize(
+    "formula",
+    ["a % 1000", "b - a", "a * 2", "a + 1", "a - 3", "a + 1000000", "$substring($string(a), 15)", f"a > {BIG}"],
+)
 def test_a_result_that_needs_the_last_digits_is_an_error(formula):
     reshaped = apply(jsonata(f'{{"x": {formula}}}'), [{"a": BIG, "b": BIG + 5000}])
     assert "past 2^53" in str(reshaped.errors[0])

@@ -17,6 +17,7 @@ from typing import Any
 import orjson
 
 _EXACT = 2**53
+_SMALL, _APART = 3 * 2**50 + 271_828_182_845, 2**24
 _SPELLING = re.compile(r"[0-9](?:\.[0-9]+)?e\+[0-9]+|[0-9]{16,}")
 
 
@@ -57,12 +58,21 @@ def evaluate_with_stand_ins(evaluate: Callable[[Any], Any], spell: Callable[[flo
 
         return _replace(evaluate(_replace(value, hide, str)), restore, respell)
 
+    def absorbs_a_sum() -> bool:
+        """A large double swallows `+ 1` and comes out as if it were copied. A smaller stand-in shows the sum."""
+        small = {integer: math.copysign(_SMALL + rank * _APART, integer) for rank, integer in enumerate(integers)}
+        try:
+            numbers = [abs(leaf) - _SMALL for leaf in _leaves(run(small)) if type(leaf) in (int, float)]
+        except ValueError:
+            return False
+        return any(-_APART < number < len(small) * _APART and number % _APART for number in numbers)
+
     if not integers or max(-integers[0], integers[-1]) <= _EXACT:
         return run({})
     # The steps are uneven so that the difference of two integers cannot come out the same both times.
     below = run({integer: _nudge(integer, rank - len(integers)) for rank, integer in enumerate(integers)})
     above = run({integer: _nudge(integer, 2 * rank + 1) for rank, integer in enumerate(integers)})
-    if not _agree(below, above):
+    if not _agree(below, above) or absorbs_a_sum():
         raise ValueError(
             "the result depends on the last digits of an integer past 2^53, which JSONata cannot compute with. "
             "Convert the field to a string first, or use a custom function"
@@ -100,5 +110,5 @@ def _agree(one: Any, other: Any) -> bool:
     if type(one) is type(other) is list:
         return len(one) == len(other) and all(map(_agree, one, other))
     if {type(one), type(other)} in ({float}, {int, float}):
-        return math.isclose(one, other) or (math.isnan(one) and math.isnan(other))
+        return (abs(one) < _EXACT and math.isclose(one, other)) or (math.isnan(one) and math.isnan(other))
     return False
