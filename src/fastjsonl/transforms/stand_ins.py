@@ -60,7 +60,9 @@ def evaluate_with_stand_ins(evaluate: Callable[[Any], Any], spell: Callable[[flo
 
     def absorbs_a_sum() -> bool:
         """A large double swallows `+ 1` and comes out as if it were copied. A smaller stand-in shows the sum."""
-        small = {integer: math.copysign(_SMALL + rank * _APART, integer) for rank, integer in enumerate(integers)}
+        small = {
+            integer: (_SMALL + rank * _APART) * (1.0 if integer > 0 else -1.0) for rank, integer in enumerate(integers)
+        }
         try:
             numbers = [abs(leaf) - _SMALL for leaf in _leaves(run(small)) if type(leaf) in (int, float)]
         except ValueError:
