@@ -17,21 +17,32 @@ _PATH_SETTINGS = ("input_dir", "output_dir", "transform", "contract")
 
 def load_settings(config: str | os.PathLike[str] | None = None, **given: Any) -> Settings:
     """Layer and check the settings. A keyword that is None counts as not given."""
-    stored = _from_file(Path(config)) if config else {}
+    stored = _from_file(Path(config).expanduser()) if config else {}
     variables = _from_variables()
     for name in ONE_RUN_SETTINGS:
         if name in stored or name in variables:
             flag = "--" + name.replace("_", "-")
             raise SetupError(f"{name} is a choice for one run: give it as {flag}, not in a file or variable")
-    above = variables | {name: value for name, value in given.items() if value is not None}
-    for table in _tables(stored):
-        for name in above.keys() & TableSettings.model_fields.keys():
-            table.pop(name, None)
-    folders = (Path.cwd(), *([Path(config).resolve().parent] if config else []))
+    above = _anchored(variables | {name: value for name, value in given.items() if value is not None}, Path())
+    folders = (Path.cwd(), *([Path(config).expanduser().resolve().parent] if config else []))
     try:
-        return Settings.model_validate({"module_dirs": folders} | stored | above)
+        settings = Settings.model_validate({"module_dirs": folders} | _layered(stored, above))
     except ValidationError as error:
         raise SetupError("\n".join(map(_explain, error.errors()))) from None
+    if settings.reset and (settings.evolve or settings.as_new):
+        raise SetupError("--reset discards the stored rows, but --evolve and --as-new keep them: choose one")
+    return settings
+
+
+def _layered(stored: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """A table setting from above also wins over the file's `[tables.<name>]`."""
+    tables = _tables(above)
+    for name, own in _tables(stored).items():
+        for key in above.keys() & TableSettings.model_fields.keys():
+            own.pop(key, None)
+        if tables:
+            above["tables"] = above["tables"] | {name: own | tables.get(name, {})}
+    return stored | above
 
 
 def _from_file(path: Path) -> dict[str, Any]:
@@ -41,11 +52,7 @@ def _from_file(path: Path) -> dict[str, Any]:
         raise SetupError(f"cannot read the settings file {path}: {error.strerror}") from None
     except ValueError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None
-    for section in (values, *_tables(values)):
-        for name, value in section.items():
-            if name in _PATH_SETTINGS or (name in MODULE_SETTINGS and is_file_reference(str(value))):
-                section[name] = _beside(path, value)
-    return values
+    return _anchored(values, path.parent)
 
 
 def is_file_reference(reference: str) -> bool:
@@ -53,17 +60,30 @@ def is_file_reference(reference: str) -> bool:
     return reference.endswith(".py") or reference.rpartition(":")[0].endswith(".py")
 
 
-def _beside(config: Path, value: Any) -> Any:
-    if isinstance(value, list):
-        return [_beside(config, item) for item in value]
-    if isinstance(value, str) and value != "-" and "://" not in value:
-        return str(config.parent / Path(value).expanduser())
-    return value
+def _anchored(section: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The section with its paths taken from the folder, and `~` expanded."""
+
+    def anchor(name: str, value: Any) -> Any:
+        if name in _PATH_SETTINGS and isinstance(value, list | tuple):
+            return [anchor(name, item) for item in value]
+        if name not in (*_PATH_SETTINGS, *MODULE_SETTINGS) or not isinstance(value, str | os.PathLike):
+            return value
+        if not (text := os.fspath(value)):  # most likely an unset variable of the shell
+            raise SetupError(f"setting {name} is empty")
+        is_path = is_file_reference(text) if name in MODULE_SETTINGS else text != "-" and "://" not in text
+        # Path.expanduser would raise on a name such as ~draft.
+        return str(folder / os.path.expanduser(text)) if is_path else text  # noqa: PTH111
+
+    anchored = {name: anchor(name, value) for name, value in section.items()}
+    if tables := _tables(section):
+        anchored["tables"] = section["tables"] | {name: _anchored(own, folder) for name, own in tables.items()}
+    return anchored
 
 
-def _tables(values: dict[str, Any]) -> list[dict[str, Any]]:
+def _tables(values: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The well-formed sections. The settings' model objects to any others."""
     tables = values.get("tables")
-    return [table for table in tables.values() if isinstance(table, dict)] if isinstance(tables, dict) else []
+    return {name: own for name, own in tables.items() if isinstance(own, dict)} if isinstance(tables, dict) else {}
 
 
 def _from_variables() -> dict[str, str]:

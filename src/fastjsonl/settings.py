@@ -52,7 +52,6 @@ def safe_name(name: str) -> str:
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 Columns = Annotated[Texts, AfterValidator(_split_commas)]
 Size = Annotated[ByteSize, Field(gt=0)]
-Module = Annotated[Any, BeforeValidator(lambda value: os.fspath(value) if isinstance(value, os.PathLike) else value)]
 Lowered = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
@@ -99,12 +98,12 @@ class Settings(TableSettings):
     dataset_name: Annotated[str, AfterValidator(safe_name)] | None = Field(
         None, description="Put the dataset in this folder below the output."
     )
-    entity_models: Module = Field(
+    entity_models: Any = Field(
         None, description="A .py file or dotted module with ENTITY_MODELS, or one model as models.py:Sample."
     )
-    preprocessors_module: Module = Field(None, description="A module with FILE_PREPROCESSORS.")
-    transforms_module: Module = Field(None, description="A module with TABLE_TRANSFORMS.")
-    output_schemas_module: Module = Field(None, description="A module with OUTPUT_SCHEMAS.")
+    preprocessors_module: Any = Field(None, description="A module with FILE_PREPROCESSORS.")
+    transforms_module: Any = Field(None, description="A module with TABLE_TRANSFORMS.")
+    output_schemas_module: Any = Field(None, description="A module with OUTPUT_SCHEMAS.")
     source_name: str | None = Field(
         None, description="The name of standard input or a pipe. Its extension gives the format."
     )

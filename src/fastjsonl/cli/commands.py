@@ -1,10 +1,11 @@
 """The commands."""
 
+import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,14 +13,17 @@ from fastjsonl import __version__
 from fastjsonl.cli.options import AsJson, Config, Quiet, with_settings
 from fastjsonl.cli.text import say
 from fastjsonl.config import load_settings
-from fastjsonl.errors import FastJsonlError
-from fastjsonl.settings import FLAG_SETTINGS
+from fastjsonl.errors import Exit, FastJsonlError
+from fastjsonl.execution.progress import Progress
+from fastjsonl.settings import FLAG_SETTINGS, Settings
+
+if TYPE_CHECKING:
+    from fastjsonl.pipeline.result import IngestResult
 
 _READING_SETTINGS = (
     *("workers", "file_glob", "exclude", "member_glob", "format", "encoding", "separator"),
     *("source_name", "max_line_size"),
 )
-_WITH_ERRORS, _INTERRUPTED = 3, 130
 
 
 def _new_app() -> typer.Typer:
@@ -65,9 +69,10 @@ def plan(config: Config = None, as_json: AsJson = False, **given: Any) -> None:
         from fastjsonl.cli import show
         from fastjsonl.pipeline.inspection import run_plan
 
-        result = run_plan(load_settings(config, **given))
+        with _stdout_reserved(as_json):
+            result = run_plan(load_settings(config, **given))
         show.as_json(result.model_dump()) if as_json else show.plan(result)
-    raise typer.Exit(2 if result.objection else 0)
+    raise typer.Exit(Exit.WRONG_SETUP if result.objection else Exit.COMPLETED)
 
 
 @app.command(epilog="Example: fastjsonl check -m models.py --contract orders.yaml -o out/")
@@ -78,9 +83,10 @@ def check(config: Config = None, as_json: AsJson = False, **given: Any) -> None:
         from fastjsonl.cli import show
         from fastjsonl.pipeline.inspection import run_check
 
-        result = run_check(load_settings(config, **given))
+        with _stdout_reserved(as_json):
+            result = run_check(load_settings(config, **given))
         show.as_json(result, valid=result.valid) if as_json else show.check(result)
-    raise typer.Exit(0 if result.valid else 2)
+    raise typer.Exit(Exit.COMPLETED if result.valid else Exit.WRONG_SETUP)
 
 
 @app.command(no_args_is_help=True, epilog="Example: fastjsonl infer raw/ > models.py")
@@ -104,7 +110,7 @@ def infer(
             result = run_infer(load_settings(config, input_dir=inputs, **given), sample, progress)
         sys.stdout.buffer.write(result.module.encode())
         show.inferred(result, quiet)
-    raise typer.Exit(_WITH_ERRORS if result.errors else 0)
+    raise typer.Exit(Exit.WITH_ERRORS if result.errors else Exit.COMPLETED)
 
 
 @app.command(no_args_is_help=True, epilog="Example: fastjsonl rejects out/ --table orders --export fix/")
@@ -135,17 +141,32 @@ def replay(config: Config = None, as_json: AsJson = False, quiet: Quiet = False,
         _load(run_replay, load_settings(config, **given), as_json, quiet)
 
 
-def _load(run: Any, settings: Any, as_json: bool, quiet: bool) -> None:
+def _load(run: Callable[[Settings, Progress], "IngestResult"], settings: Settings, as_json: bool, quiet: bool) -> None:
     from fastjsonl.cli import show
     from fastjsonl.cli.dashboard import open_display
 
-    # What the user's code prints must not spoil the JSON.
-    with open_display(quiet) as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
+    with _stdout_reserved(as_json), open_display(quiet) as progress:
         result = run(settings, progress)
     show.summary(result, quiet)
     if as_json:
         show.as_json(result, status=result.status)
-    raise typer.Exit(_WITH_ERRORS if result.errors else 0)
+    raise typer.Exit(Exit.WITH_ERRORS if result.errors else Exit.COMPLETED)
+
+
+@contextmanager
+def _stdout_reserved(for_json: bool) -> Iterator[None]:
+    """Send what the user's code prints, here or in a worker, to standard error."""
+    if not for_json:
+        yield
+        return
+    reserved = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(reserved, 1)
+        os.close(reserved)
 
 
 @contextmanager
@@ -157,7 +178,7 @@ def _handled() -> Iterator[None]:
         raise typer.Exit(error.exit_status) from None
     except KeyboardInterrupt:
         say("interrupted; the same command goes on from here")
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(Exit.INTERRUPTED) from None
 
 
 def main() -> None:

@@ -5,11 +5,17 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from fastjsonl.cli.text import inert, say
 from fastjsonl.execution.progress import Progress
 
+if TYPE_CHECKING:
+    from rich.table import Table
+
 _MOST_TABLES, _MOST_WORKERS = 12, 8
+# Room for each column, so that the bars keep their length as the numbers grow.
+_WIDTHS = {"MB": 9, "rows": 10, "rejects": 7, "MB/s": 4, "left": 5}
 
 
 @dataclass
@@ -27,21 +33,22 @@ class _Count:
         return self.size / max(self.latest - self.began, 1e-3) if self.began else 0
 
     @property
+    def done(self) -> bool:
+        return self.size >= self.total
+
+    @property
     def time_left(self) -> str:
-        if self.size >= self.total or not self.speed:
-            return "done" if self.size >= self.total else ""
-        minutes, seconds = divmod(round((self.total - self.size) / self.speed), 60)
-        return f"{minutes}:{seconds:02} left"
+        return "done" if self.done else _clock((self.total - self.size) / self.speed) if self.speed else ""
 
 
 class _Display(Progress):
-    """Draws from the run's own thread, since a thread of its own would keep the pool from forking."""
+    """Plain lines. It draws from the run's own thread, since another thread would keep the pool from forking."""
 
     def __init__(self, interval: float) -> None:
         self._step, self._interval = "starting", interval
         self._tables: dict[str, _Count] = {}
         self._busy: Sequence[str] = ()
-        self._drawn = self._advanced = time.monotonic()
+        self._began = self._drawn = self._advanced = time.monotonic()
 
     def step(self, name: str) -> None:
         self._step, self._busy = name, ()
@@ -77,9 +84,11 @@ class _Dashboard(_Display):
         from rich.live import Live
 
         super().__init__(interval=0.1)
+        console = Console(stderr=True, markup=False, emoji=False, highlight=False)
         # A forked worker inherits sys.stdout and sys.stderr, so they must stay the real ones.
-        own = {"redirect_stdout": False, "redirect_stderr": False, "auto_refresh": False, "transient": True}
-        self.live = Live(console=Console(stderr=True, markup=False, emoji=False, highlight=False), **own)  # type: ignore[arg-type]
+        self.live = Live(
+            console=console, redirect_stdout=False, redirect_stderr=False, auto_refresh=False, transient=True
+        )
 
     def step(self, name: str) -> None:
         super().step(name)
@@ -90,24 +99,39 @@ class _Dashboard(_Display):
 
     def draw(self) -> None:
         from rich.console import Group
+        from rich.text import Text
+
+        step = Text.assemble((f" {self._step}", "bold cyan"), (f"  {_clock(time.monotonic() - self._began)}", "dim"))
+        workers = [f" worker {number}  {inert(task)}" for number, task in enumerate(self._busy[:_MOST_WORKERS], 1)]
+        workers += [f" and {more} more"] if (more := len(self._busy) - _MOST_WORKERS) > 0 else []
+        lines = (Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in workers)
+        self.live.update(Group(step, *([self._bars()] if self._tables else []), *lines), refresh=True)
+
+    def _bars(self) -> "Table":
         from rich.progress_bar import ProgressBar
         from rich.table import Column, Table
         from rich.text import Text
 
-        numbers = (Column(name, justify="right", no_wrap=True) for name in ("MB", "rows", "rejects", "MB/s", ""))
+        numbers = (Column(name, justify="right", no_wrap=True, min_width=width) for name, width in _WIDTHS.items())
         bars = Table(Column("table", no_wrap=True, max_width=24), Column(ratio=1), *numbers, box=None, expand=True)
-        for name, c in sorted(self._tables.items(), key=lambda entry: entry[1].size >= entry[1].total)[:_MOST_TABLES]:
-            sizes, rejects = (
-                f"{c.size / 1e6:,.0f}/{c.total / 1e6:,.0f}",
-                Text(f"{c.rejected:,}", "red" * bool(c.rejected)),
+        shown = sorted(self._tables, key=lambda name: self._tables[name].done)[:_MOST_TABLES]
+        for name in sorted(shown):
+            count = self._tables[name]
+            bars.add_row(
+                inert(name),
+                ProgressBar(count.total, count.size, complete_style="cyan", finished_style="green"),
+                f"{count.size / 1e6:,.0f}/{count.total / 1e6:,.0f}",
+                f"{count.rows:,}",
+                Text(f"{count.rejected:,}", "yellow" if count.rejected else ""),
+                f"{count.speed / 1e6:,.0f}" if count.speed else "",
+                count.time_left,
             )
-            bar = ProgressBar(max(c.total, 1), c.size)
-            bars.add_row(inert(name), bar, sizes, f"{c.rows:,}", rejects, f"{c.speed / 1e6:,.0f}", c.time_left)
-        workers = [f" worker {number}: {inert(task)}" for number, task in enumerate(self._busy[:_MOST_WORKERS], 1)]
-        workers += [f" and {more} more"] if (more := len(self._busy) - _MOST_WORKERS) > 0 else []
-        lines = (Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in workers)
-        step = Text(f" {self._step}...", "bold cyan")
-        self.live.update(Group(step, *([bars] if self._tables else []), *lines), refresh=True)
+        return bars
+
+
+def _clock(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}"
 
 
 @contextmanager

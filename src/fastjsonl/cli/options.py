@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, get_origin
 
 import typer
 
-from fastjsonl.settings import MIB, ONE_RUN_SETTINGS, Settings, TableSettings
+from fastjsonl.settings import MIB, MODULE_SETTINGS, ONE_RUN_SETTINGS, Settings, TableSettings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,6 +17,19 @@ Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Say nothing but erro
 
 _MAIN = {"input_dir": "-i", "output_dir": "-o", "entity_models": "-m", "workers": "-w"}
 _SIZES = ("shard_size", "part_size", "max_line_size")
+_METAVARS = {
+    name: metavar
+    for metavar, names in {
+        "SIZE": _SIZES,
+        "MODULE": MODULE_SETTINGS,
+        "PATTERN": ("file_glob", "exclude", "member_glob", "as_new"),
+        "COLUMNS": ("sort_by", "unique_by", "partition_by", "json_columns"),
+        "PATH": ("input_dir", "output_dir", "folder", "transform", "contract"),
+        "URL": ("to", "scheduler"),
+        "N": ("workers", "max_reject_rate"),
+    }.items()
+    for name in names
+}
 
 
 def with_settings(names: Iterable[str]) -> Callable[[F], F]:
@@ -39,7 +52,7 @@ def _parameter(name: str) -> inspect.Parameter:
     if kind is bool and name not in ONE_RUN_SETTINGS:
         spellings = [f"{flag}/--no-{flag[2:]}"]
     panel = None if name in _MAIN else "Tables" if name in TableSettings.model_fields else "The run"
-    metavar = None if kind is bool else "SIZE" if name in _SIZES else "TEXT"
+    metavar = None if kind is bool else _METAVARS.get(name, "TEXT")
     option = typer.Option(
         *spellings, help=field.description, rich_help_panel=panel, metavar=metavar, show_default=shown_default(name)
     )

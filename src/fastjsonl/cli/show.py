@@ -39,7 +39,7 @@ def _summary(result: IngestResult) -> Iterator[str]:
     yield from _some(_aligned([[row[at] for at in used] for row in (header, *rows)]))
     if result.causes:
         yield "commonest causes of rejects (`fastjsonl rejects` has them all):"
-        yield from _aligned([(c.count, _subject(c), inert(c.message, _MESSAGE_WIDTH), c.where) for c in result.causes])
+        yield from _aligned([(c.count, _subject(c), c.where, inert(c.message, _MESSAGE_WIDTH)) for c in result.causes])
     notes: dict[tuple[str, str], list[str]] = {}
     for note in result.notes:
         notes.setdefault((note.table, note.note), []).append(f"{inert(note.key, 60)} ({note.count:,})")

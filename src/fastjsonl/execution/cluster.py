@@ -1,30 +1,32 @@
 """A Dask cluster as the executor."""
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fastjsonl.errors import SetupError, import_extra, without_passwords
+from fastjsonl.errors import RunError, SetupError, import_extra, without_passwords
+from fastjsonl.execution.executors import CLUSTER_LOST
 from fastjsonl.execution.job import versions
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 10, 600
+_CONNECT_SECONDS, _WORKER_SECONDS, _RECOUNT_SECONDS = 10, 600, 2
 
 
 class Cluster:
-    """Dask itself runs a lost worker's tasks again elsewhere. `scheduler` is an address or a Client."""
+    """Dask itself runs a lost worker's tasks again elsewhere. `scheduler` is an address, a cluster or a Client."""
 
     def __init__(self, scheduler: Any, folder: Path, shared: list[str]) -> None:
         distributed = import_extra("distributed", "dask")
-        self._own = isinstance(scheduler, str)
+        self._own = not isinstance(scheduler, distributed.Client)
+        self._client = scheduler
+        self._threads, self._counted = 1, -float("inf")
         try:
-            self._client = (
-                distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-                if self._own
-                else scheduler
-            )
-        except (OSError, ValueError) as error:
+            if self._own:
+                self._client = distributed.Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, TypeError, ValueError) as error:
             raise SetupError(without_passwords(f"cannot reach the scheduler {scheduler}: {error}")) from None
         self._executor = self._client.get_executor(pure=False)
         try:
@@ -33,13 +35,25 @@ class Cluster:
             self.close()
             raise
 
+    @property
+    def workers(self) -> int:
+        """Counted again now and then, since a batch system grants its nodes one by one."""
+        if time.monotonic() - self._counted > _RECOUNT_SECONDS and self._client.status == "running":
+            with suppress(OSError):
+                self._threads = max(sum(self._client.nthreads().values()), 1)
+            self._counted = time.monotonic()
+        return self._threads
+
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
+        if self._client.status != "running":
+            raise RunError(CLUSTER_LOST)
         # Dask would search bare arguments for futures, and rebuild every tuple and dataclass on the way.
         future: Future[Any] = self._executor.submit(_Call(function, args))
         return future
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        if self._client.status == "running":
+            self._executor.shutdown(wait=False)
         if self._own:
             self._client.close()
 
@@ -48,7 +62,6 @@ class Cluster:
             self._client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
             raise SetupError(f"the cluster has had no worker for {_WORKER_SECONDS} seconds") from None
-        self.workers: int = max(sum(self._client.nthreads().values()), 1)
         token = folder / f"probe-{os.urandom(8).hex()}"
         token.touch()
         try:

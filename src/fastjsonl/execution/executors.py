@@ -4,11 +4,14 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Protocol
 
+CLUSTER_LOST = "the cluster went away, or cancelled a task. The same command goes on from the finished shards"
+
 
 class Executor(Protocol):
     """A task whose worker died fails with BrokenExecutor. The next `submit` then starts new workers."""
 
-    workers: int
+    @property
+    def workers(self) -> int: ...
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]: ...
 

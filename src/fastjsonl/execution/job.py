@@ -16,7 +16,7 @@ import pydantic
 
 from fastjsonl import __version__
 from fastjsonl.config import is_file_reference
-from fastjsonl.errors import SetupError
+from fastjsonl.errors import RunError, SetupError
 from fastjsonl.lanes.entity import Catalog, LoadStamp
 from fastjsonl.lanes.judge import Judge
 from fastjsonl.planning.code import Code
@@ -45,6 +45,7 @@ class Job:
     token: str
     stamp: LoadStamp
     folder: Path
+    versions: str
     settings: bytes | str = field(repr=False)
     roots: tuple[str, ...] = field(repr=False)
     files: dict[str, bytes] = field(repr=False)
@@ -62,7 +63,7 @@ class Job:
         roots = {
             str(path.parents[name.count(".") + (path.name == "__init__.py")]) for path, (name, _) in code.files.items()
         }
-        job = cls(os.urandom(8).hex(), stamp, folder, packed, tuple(sorted(roots)), files)
+        job = cls(os.urandom(8).hex(), stamp, folder, versions(), packed, tuple(sorted(roots)), files)
         _loaded[job.token] = _Loaded(catalog)
         return job
 
@@ -81,6 +82,8 @@ class Job:
     def _load(self) -> _Loaded:
         with _lock:
             if self.token not in _loaded:
+                if self.versions != versions():  # it joined a cluster after the checks
+                    raise RunError(f"a worker runs {versions()}, but the run began with {self.versions}")
                 if isinstance(self.settings, str):
                     raise SetupError(
                         f"the models and hooks cannot be sent to the workers ({self.settings}): "

@@ -9,7 +9,7 @@ import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future
-from typing import Any, cast
+from typing import Any
 
 import loky
 
@@ -18,28 +18,32 @@ class ProcessPool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._pool: Any = None
+        self._unfinished: list[Future[Any]] = []
 
     def submit(self, function: Callable[..., Any], *args: Any) -> Future[Any]:
-        if self._pool is not None:
-            try:
-                return cast(Future[Any], self._pool.submit(function, *args))
-            except BrokenExecutor:
-                self.close()
+        try:
+            with warnings.catch_warnings():
+                # Python counts the idle threads of Arrow's allocator and of NumPy, which both handle a fork.
+                warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
+                future: Future[Any] = (self._pool or self._start()).submit(function, *args)
+        except BrokenExecutor:
+            self.close()
+            return self.submit(function, *args)
+        self._unfinished = [*(earlier for earlier in self._unfinished if not earlier.done()), future]
+        return future
+
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            # Idle workers end by themselves, so that what the user's code has buffered is written.
+            pool.shutdown(kill_workers=not all(future.done() for future in self._unfinished))
+
+    def _start(self) -> Any:
         context = multiprocessing.get_context("fork") if _may_fork() else None
         self._pool = loky.ProcessPoolExecutor(
             self.workers, context=context, initializer=_settle, initargs=(os.getpid(),)
         )
-        with warnings.catch_warnings():
-            # Python counts the idle threads of Arrow's allocator and of NumPy, which both handle a fork.
-            warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)
-            return cast(Future[Any], self._pool.submit(function, *args))
-
-    def close(self) -> None:
-        if self._pool is not None:
-            pool, self._pool = self._pool, None
-            for process in list((pool._processes or {}).values()):  # loky's own way to kill needs psutil or pgrep
-                process.kill() if hasattr(process, "kill") else process.terminate()
-            pool.shutdown(wait=True)
+        return self._pool
 
 
 def _may_fork() -> bool:
@@ -50,6 +54,8 @@ def _may_fork() -> bool:
 def _settle(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ["POLARS_MAX_THREADS"] = "1"
+    # loky would replace a worker that grows, by a fork from a process that has threads by then.
+    loky.process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from fastjsonl.errors import RunError
-from fastjsonl.execution.executors import Executor
+from fastjsonl.execution.executors import CLUSTER_LOST, Executor
 from fastjsonl.execution.progress import Progress
 from fastjsonl.planning.checkpoint import Checkpoint, PiecesGone
 
@@ -85,6 +85,8 @@ class Runner:
 
     def _collect(self, timeout: float) -> None:
         finished, _ = wait(self._running, timeout, FIRST_COMPLETED)
+        if any(future.cancelled() for future in finished):
+            raise RunError(CLUSTER_LOST)
         if any(isinstance(future.exception(), BrokenExecutor) for future in finished):
             self._recover()
         else:

@@ -54,7 +54,7 @@ def run_check(settings: Settings) -> CheckResult:
     project = Project.load(settings)
     stored = Dataset.named_by(settings).manifest if settings.output_dir else None
     faults, tables = evolution_faults_by_table(project, stored) if stored else {}, {}
-    for name, table in project.catalog.tables.items():
+    for name, table in project.tables.items():
         said: dict[str, list[str]] = {"error": [], "warning": []}
         for issue in contract_issues(name, table.schema, table.settings):
             said[issue.severity.value].append(issue.message)
@@ -85,6 +85,5 @@ def run_rejects(folder: Path, table: str | None, export_to: Path | None) -> Reje
         causes = group_rejects((Path(part.file.path) for part in parts), table)
     except OSError as error:
         raise RunError(str(error)) from error
-    return RejectsResult(
-        sum({cause.table: round(cause.count / cause.share) for cause in causes}.values()), causes, exported
-    )
+    totals = {cause.table: round(cause.count / cause.share) for cause in causes}
+    return RejectsResult(sum(totals.values()), causes, exported)

@@ -6,7 +6,7 @@ from functools import cached_property
 import pyarrow as pa
 
 from fastjsonl.errors import SetupError
-from fastjsonl.lanes.entity import Catalog
+from fastjsonl.lanes.entity import Catalog, Table
 from fastjsonl.planning.code import Code
 from fastjsonl.planning.modules import fresh_imports
 from fastjsonl.planning.registry import load_catalog
@@ -40,11 +40,17 @@ class Project:
         """Those that are known up front."""
         return {name: table.schema for name, table in self.catalog.tables.items() if table.schema is not None}
 
+    @property
+    def tables(self) -> dict[str, Table]:
+        """Every table that the models, the schemas or the settings name. A split entity is no table itself."""
+        entities = self.catalog.entities
+        names = {*self.catalog.tables, *entities, *self.settings.tables}
+        split = {name for name, entity in entities.items() if entity.branches}
+        return {name: self.catalog.table(name) for name in sorted(names - split)}
+
     def hold_to_contracts(self) -> list[str]:
         """The warnings. Errors stop the run."""
-        settings = {name: table.settings for name, table in self.catalog.tables.items()}
-        settings = {name: entity.reader.settings for name, entity in self.catalog.entities.items()} | settings
-        return [line for name, own in settings.items() for line in hold_to_contract(name, self.schemas.get(name), own)]
+        return [line for name, own in self.tables.items() for line in hold_to_contract(name, own.schema, own.settings)]
 
 
 def contract_issues(name: str, schema: pa.Schema | None, settings: TableSettings) -> list[ValidationIssue]:

@@ -58,6 +58,8 @@ def load_catalog(settings: Settings, importer: Importer) -> Catalog:
     # A transform may fill tables that nothing declares, so then only a likely misspelling is an error.
     known = {*tables, *models}
     _only_known([n for n in settings.tables if not transforms or suggest(n, known, cutoff=0.9)], known, "[tables]")
+    for name in settings.tables:
+        table_name(name)
     if len({name.casefold() for name in tables}) < len(tables):
         raise SetupError(f"two table names differ only in letter case, and could share a folder: {sorted(tables)}")
     return Catalog(settings, entities, dict(sorted(tables.items())))

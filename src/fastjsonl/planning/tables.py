@@ -1,7 +1,7 @@
 """The tables whose schemas are made up front, and the checks on their settings."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 
 import pyarrow as pa
@@ -56,22 +56,29 @@ def branches(entity: str, model: type[BaseModel], tag: str) -> dict[object, tupl
     union = schema.resolve(schema.root["schema"]) if schema.root.get("root_model") else schema.root
     if union["type"] != "tagged-union":
         raise SetupError(f'table "{entity}": split_by needs a RootModel over a discriminated union of models')
+    actual = union["discriminator"]
+    actual = actual[0][0] if isinstance(actual, list) else actual  # with an alias: the paths by name and by alias
+    if not callable(actual) and actual != tag:
+        raise SetupError(f'table "{entity}": split_by names "{tag}", but the tag of the union is "{actual}"')
     found = {}
     for value, choice in union["choices"].items():
-        choice = schema.resolve(choice)
-        while choice["type"] != "model" and len(inner := core.children(choice)) == 1:
-            choice = schema.resolve(inner[0])
-        if choice["type"] != "model":
+        branch = _only_model(schema, choice)
+        if branch is None:
             raise SetupError(f'table "{entity}": split_by needs one model for each tag, and {value!r} has no such')
-        fields = choice["cls"].model_fields
-        name = next((name for name, field in fields.items() if tag in (name, field.alias)), None)
-        if name != tag or (isinstance(union["discriminator"], str) and union["discriminator"] != tag):
-            hint = (
-                f' It is "{name or union["discriminator"]}".' if name or isinstance(union["discriminator"], str) else ""
-            )
-            raise SetupError(f'table "{entity}": split_by names "{tag}", which is not the tag of the union.{hint}')
-        found[plain(value)] = (table_name(f"{entity}_{plain(value)}"), choice["cls"])
+        if tag not in branch.model_fields:
+            hint = suggest(tag, branch.model_fields)
+            raise SetupError(f'table "{entity}": split_by names "{tag}", which {branch.__name__} lacks.{hint}')
+        found[plain(value)] = (table_name(f"{entity}_{plain(value)}"), branch)
     return found
+
+
+def _only_model(schema: CoreSchema, node: Any) -> type[BaseModel] | None:
+    """The model inside whatever validators wrap it."""
+    node = schema.resolve(node)
+    if node["type"] == "model":
+        return cast(type[BaseModel], node["cls"])
+    inner = core.children(node)
+    return _only_model(schema, inner[0]) if len(inner) == 1 else None
 
 
 def check_keys(name: str, schema: pa.Schema, settings: TableSettings) -> None:

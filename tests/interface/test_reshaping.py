@@ -1,0 +1,174 @@
+"""Transforms, routing and contracts, from the input to the dataset."""
+
+import json
+from datetime import UTC, datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import fastjsonl
+from fastjsonl import RunError, SetupError
+from tests.interface.support import SMALL_SHARDS, numbered, put
+from tests.support import lines
+
+ALL_LEVELS = """
+    transform:
+      rename: {id: number}
+      add: {key: uuid(), at: now()}
+    jsonata:
+      expression: '{"id": number, "key": key, "at": at, "millis": $millis()}'
+    custom_function:
+      callable: hooks.unless
+      kwargs: {unwanted: 5}
+"""
+HOOKS = """
+    def unless(record, unwanted):
+        return None if record["id"] == unwanted else record
+
+    def total(records):
+        return [{"id": len(records)}, {"id": "many"}]
+
+    def broken(records):
+        raise ValueError("no sums today")
+"""
+EVENTS = """
+    class Kind(StrEnum):
+        CLICK = "click"
+
+    class Click(BaseModel):
+        kind: Literal[Kind.CLICK] = Field(alias="@type")
+        page: str
+
+    class Sale(BaseModel):
+        kind: Literal["sale", "refund"] = Field(alias="@type")
+        cents: int
+
+        @model_validator(mode="after")
+        def unchanged(self):
+            return self
+
+    class Row(RootModel[Annotated[Click | Sale, Field(discriminator="kind")]]): ...
+"""
+
+
+@pytest.fixture
+def site(site, monkeypatch):
+    monkeypatch.chdir(site.root)
+    put(site, "hooks.py", HOOKS)
+    site.model("id: int").write("t/a.jsonl", numbered())
+    return site
+
+
+def batch(site, function):
+    return put(site, "t.yaml", f"custom_function: {{callable: hooks.{function}, mode: batch}}")
+
+
+def test_all_three_levels_give_the_same_bytes_for_any_workers(site, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    site.model("id: int; key: UUID4; at: datetime; millis: int").write("t/b.jsonl", numbered())
+    result = site.ingest(transform=put(site, "t.yaml", ALL_LEVELS), shard_size="4KiB")
+    site.run_ingest("-o", "five", "-w", 5, "--transform=t.yaml", "--shard-size=4KiB", check=True)
+    assert site.published(site.root / "five") == site.published()
+    assert (result.tables["t"].rows, result.tables["t"].dropped) == (1186, 2)
+    assert len(set(site.column("key"))) == 1186
+    assert set(site.column("at")) == {datetime.fromtimestamp(1700000000, UTC)}
+    assert set(site.column("millis")) == {1700000000000}
+    reject = site.rejects()[4]
+    assert (reject["line_no"], reject["raw_record"].encode()) == (500, numbered().splitlines()[499])
+
+
+def test_a_batch_sees_every_record_and_its_rejects_have_no_line(site):
+    site.write("t/b.jsonl", numbered(10))
+    site.ingest(transform=batch(site, "total"), **SMALL_SHARDS)
+    assert site.column("id") == [610]
+    assert [reject["line_no"] for reject in site.rejects()] == [None]
+
+
+def test_a_batch_table_takes_neither_a_later_load_nor_a_replay(site):
+    transform = batch(site, "total")
+    site.ingest(transform=transform)
+    assert site.ingest(transform=transform).load is None
+    site.write("t/b.jsonl", numbered(10))
+    with pytest.raises(SetupError, match="--reset"):
+        site.ingest(transform=transform)
+    assert fastjsonl.replay(site.output, models=site.models, transform=transform).load is None
+    site.ingest(transform=transform, reset=True)
+    assert site.column("id") == [610]
+
+
+def test_an_error_in_a_batch_fails_the_run(site):
+    with pytest.raises(RunError, match="no sums today"):
+        site.ingest(transform=batch(site, "broken"))
+    assert not site.published()
+
+
+@pytest.mark.parametrize(
+    "text", ["jsonata: {expression: '{{'}", "renames: {}", "custom_function: {callable: hooks.no}"]
+)
+def test_a_wrong_transform_file_is_refused_before_any_work(site, text):
+    with pytest.raises(SetupError, match=r"t\.yaml"):
+        site.ingest(transform=put(site, "t.yaml", text))
+    assert not site.output.exists()
+
+
+def test_a_fan_out_stands_or_falls_whole_and_an_undeclared_table_is_typed_by_its_values(site):
+    def fan_out(row):
+        return None if row["id"] == 0 else {"small": [row], "halves": [{"half": row["id"] / 2}] * 2}
+
+    small = pa.schema([pa.field("id", pa.int8(), False, {"unit": "none"})])
+    result = site.ingest(transforms_module={"t": fan_out}, output_schemas_module={"small": small}, **SMALL_SHARDS)
+    assert (result.tables["t"].accepted, result.tables["t"].dropped, result.rejected) == (126, 1, 473)
+    assert (len(site.rows("small")), len(site.rows("halves"))) == (126, 252)
+    assert pq.read_table(site.output / "small").schema.equals(small, check_metadata=True)
+    assert pq.read_table(site.output / "halves").schema.types == [pa.float64()]
+
+
+def test_an_output_schema_replaces_the_models(site):
+    site.ingest(output_schemas_module={"t": pa.schema({"id": pa.int16()})})
+    assert pq.read_table(site.output / "t").schema.types == [pa.int16()]
+
+
+def test_split_by_fills_a_table_for_each_tag_with_its_own_settings(site):
+    sales = [{"@type": "sale", "cents": cents} for cents in (5, 9)]
+    site.model(EVENTS).write("t/a.jsonl", lines({"@type": "click", "page": "/"}, *sales, {"@type": "other"}))
+    result = site.ingest(tables={"t": {"split_by": "kind"}, "t_sale": {"sort_by": "-cents"}})
+    assert site.rows("t_click") == [{"kind": "click", "page": "/"}]
+    assert (site.column("cents", "t_sale"), result.tables["t_refund"].rows) == ([9, 5], 0)
+    assert [json.loads(reject["error_detail"])[0]["type"] for reject in site.rejects()] == ["union_tag_invalid"]
+    assert list(fastjsonl.check(models=site.models, split_by="kind").tables) == ["t_click", "t_refund", "t_sale"]
+
+
+@pytest.mark.parametrize("name", ["@type", "page"])
+def test_split_by_must_name_the_tag(site, name):
+    with pytest.raises(SetupError, match='the tag of the union is "kind"'):
+        site.model(EVENTS).ingest(split_by=name)
+
+
+def test_a_contracts_warnings_are_shown_and_the_run_goes_on(site):
+    contract = put(site, "c.yaml", "fields: [{name: id, data_type: long}]")
+    (notice,) = site.model("id: int; name: str").ingest(contract=contract).notices
+    assert notice.startswith("warning")
+    assert "name" in notice
+
+
+def test_a_table_typed_by_its_values_is_held_to_its_contract_before_it_is_published(site):
+    contract = put(site, "c.yaml", "fields: [{name: id, data_type: string}]")
+    with pytest.raises(RunError, match="its contract"):
+        site.ingest(contract=contract, transforms_module={"t": lambda row: {"t": [row]}})
+    assert not site.published()
+
+
+def test_check_reads_the_contract_of_a_table_that_a_transform_fills(site):
+    settings = {"models": site.models, "transforms_module": {"t": dict}}
+    assert fastjsonl.check(**settings).tables["t"].columns is None
+    with pytest.raises(SetupError, match=r"absent\.yaml"):
+        fastjsonl.check(**settings, tables={"other": {"contract": "absent.yaml"}})
+
+
+def test_check_holds_the_models_against_the_stored_dataset(site):
+    site.ingest()
+    assert fastjsonl.check(site.output, models=site.model("id: int; name: str | None = None").models).valid
+    result = fastjsonl.check(site.output, models=site.model("id: str").models)
+    assert not result.valid
+    assert "against the stored dataset" in result.tables["t"].errors[0]
