@@ -58,3 +58,9 @@ def test_the_result_says_why_no_line_took_it(site, model, settings, reason):
     table = site.ingest(**settings).tables["t"]
     assert (table.rows, table.column_lane) == (1, 0)
     assert reason in table.column_lane_reason
+
+
+def test_a_built_in_validator_that_raises_rejects_only_its_line(site):
+    site.model("p: DirectoryPath").write("t/a.jsonl", lines({"p": "/"}, {"p": "x" * 5000}, {"p": "/"}))
+    site.ingest()
+    assert (site.column("p"), [reject["line_no"] for reject in site.rejects()]) == (["/", "/"], [2])

@@ -19,17 +19,17 @@ _BATCH_ROWS = 4096
 _Render = Callable[[Any], Any]
 
 
-def render_json_lines(parquet: Path, path: Path) -> Path:
+def render_json_lines(parquet: Path, schema: pa.Schema, path: Path) -> Path:
     with pq.ParquetFile(parquet) as part, path.open("wb") as text:
         for batch in part.iter_batches(_BATCH_ROWS, use_threads=False):
-            rows = _values(batch.to_struct_array(), pa.field("", pa.null()))
+            rows = _values(batch.to_struct_array(), pa.field("", pa.struct(schema)))
             text.write(b"\n".join(map(orjson.dumps, rows)) + b"\n")
     return path
 
 
 def _values(array: pa.Array, field: pa.Field) -> list[Any]:
     """The array's values in forms that orjson writes without loss."""
-    kind = array.type
+    kind = field.type
     if pa.types.is_struct(kind):
         columns = [_values(child, own) for child, own in zip(array.flatten(), kind, strict=True)]
         values: list[Any] = list(map(dict, map(zip, repeat(kind.names), zip(*columns, strict=True))))

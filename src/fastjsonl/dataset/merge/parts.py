@@ -115,7 +115,7 @@ def write_part(row_groups: Iterable[tuple[pa.Table, int]], layout: Layout, parti
             # The bytes would depend on where the chunks end, and so on the lane.
             writer.write_table(table.combine_chunks(), row_group_size=len(table))
             written.append((len(table), weight))
-    text = render_json_lines(path, new_path(layout.folder, ".jsonl")) if layout.file_format == "jsonl" else None
+    text = render_json_lines(path, schema, new_path(layout.folder, ".jsonl")) if layout.file_format == "jsonl" else None
     return PartFile(_synced(path), written, layout.load, partition, _synced(text) if text else None)
 
 

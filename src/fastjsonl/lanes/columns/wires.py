@@ -166,8 +166,12 @@ def _verdicts(validate: ValidateAll, values: list[Any]) -> tuple[list[Any], set[
     except ValidationError as error:
         entries = error.errors(include_url=False, include_context=False, include_input=False)
         refused = {int(entry["loc"][0]) for entry in entries}
-    accepted = iter(validate([value for at, value in enumerate(values) if at not in refused]))
-    return [None if at in refused else next(accepted) for at in range(len(values))], refused
+    except Exception:  # such as an OSError from FilePath; the row lane will find the line, and say what happened
+        return [None] * len(values), set(range(len(values)))
+    rest = [at for at in range(len(values)) if at not in refused]
+    results, later = _verdicts(validate, [values[at] for at in rest])
+    by_position = dict(zip(rest, results, strict=True))
+    return list(map(by_position.get, range(len(values)))), refused | {rest[at] for at in later}
 
 
 def _holding(encoded: pa.DictionaryArray, entries: set[int]) -> set[int]:
