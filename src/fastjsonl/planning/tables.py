@@ -17,6 +17,7 @@ from fastjsonl.schema.from_model import model_columns, with_json_columns
 from fastjsonl.schema.values import plain
 from fastjsonl.settings import TableSettings, safe_name
 
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _LONGEST_FOLDER_NAME = 255
 
 
@@ -125,6 +126,8 @@ def _fits_a_folder(key: str, column: Scalar) -> Scalar:
         text = column.convert(value)
         if 12 * len(text) > room and len(quote(text, safe="")) > room:
             raise ValueError("the value is too long for the name of a partition's folder")
+        if text == NULL_PARTITION:
+            raise ValueError("readers would take a partition of this name for null")
         return text
 
     return replace(column, convert=convert, native=frozenset())

@@ -17,9 +17,9 @@ from fastjsonl.dataset.merge.runs import Run
 from fastjsonl.execution.runner import T, Task
 from fastjsonl.lanes.pieces import WorkFile, new_path
 from fastjsonl.planning.signature import hash_text
+from fastjsonl.planning.tables import NULL_PARTITION
 from fastjsonl.schema.encoding import decode_schema
 
-NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # A column with more distinct values than fit here is faster to write without a dictionary, and no larger.
 _DICTIONARY_LIMIT = 64 << 10
 
