@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from fastjsonl.errors import RunError, printable
@@ -27,7 +27,8 @@ class Refusal:
 
     @classmethod
     def unreadable(cls, name: str, cause: object) -> "Refusal":
-        return cls(printable(f"Cannot read {name}: {cause}"), printable(f"Cannot read {name}: {cause}"))
+        text = printable(f"Cannot read {name}: {cause}")
+        return cls(text, text)
 
 
 @dataclass(frozen=True)
@@ -108,62 +109,77 @@ class Harvest:
 
 
 def run_shard(shard: Shard, entity: Entity, judge: Judge, folder: Path) -> list[Harvest]:
-    """Small files share their pieces. A file of several blocks has its own, which go if it turns out damaged."""
-    harvests: list[Harvest] = []
-    waiting: list[tuple[Reading, list[Stretch]]] = []
-    is_batch = entity.reshape is not None and entity.reshape.is_batch
-    size = 0
-
-    def reap(readings: list[Reading], stretches: Iterable[Stretch], last: bool = False) -> Harvest:
-        sink = PieceWriter(folder, entity.name)
-        judge.run(stretches, sink)
-        if last:
-            judge.finish(sink)
-        return Harvest.of(sink, readings)
-
-    def flush(last: bool = False) -> None:
-        if waiting or (last and is_batch):
-            stretches = chain.from_iterable(stretches for _, stretches in waiting)
-            harvests.append(reap([reading for reading, _ in waiting], stretches, last))
-            waiting.clear()
-
+    reaper = _Reaper(entity, judge, folder)
     for part in shard.slices:
-        reading, refusal = (
-            Reading(part.file.name, lines=part.lines_before, lines_before=part.lines_before),
-            part.refusal,
-        )
         try:
-            stretches = map(reading.take, part.blocks(entity.reader))
-            head = _at_most(stretches, BATCH_LIMIT - size if is_batch else None, entity)
-            if is_batch or len(head) < 2:
-                waiting += [] if refusal else [(reading, head)]
-                size += sum(len(stretch.data) for stretch in head)
+            if part.refusal:
+                reaper.refuse(part.file.name, part.refusal)
             else:
-                flush()
-                harvests.append(reap([reading], chain(_emptying(head), stretches)))
+                reaper.read(part)
         except UnreadableFile as error:
-            refusal = Refusal.unreadable(part.file.name, error)
-        if refusal or (size >= entity.reader.block_size and not is_batch):
-            flush()
-            size = size if is_batch else 0
-        if refusal:
-            sink = PieceWriter(folder, entity.name)
-            sink.reject(reading, None, None, refusal.detail, False)
-            harvests.append(Harvest.of(sink, [Reading(part.file.name)], refusal))
-    flush(last=True)
-    return harvests
+            reaper.refuse(part.file.name, Refusal.unreadable(part.file.name, error))
+    return reaper.finish()
 
 
-def _at_most(stretches: Iterator[Stretch], batch_room: int | None, entity: Entity) -> list[Stretch]:
-    """The first two stretches or, for a batch transform, all of them."""
-    head = []
-    for stretch in stretches:
-        head.append(stretch)
-        if batch_room is None and len(head) == 2:
-            break
-        if batch_room is not None and (batch_room := batch_room - len(stretch.data)) < 0:
-            raise RunError(too_much_for_batch(entity.name))
-    return head
+class _Reaper:
+    """Small files share their pieces. A file of several blocks has its own, which go if it turns out damaged.
+
+    A batch transform cannot give records back, so its files are read to their end before any is judged.
+    """
+
+    def __init__(self, entity: Entity, judge: Judge, folder: Path) -> None:
+        self._entity, self._judge, self._folder = entity, judge, folder
+        self._is_batch = entity.reshape is not None and entity.reshape.is_batch
+        self._harvests: list[Harvest] = []
+        self._readings: list[Reading] = []
+        self._waiting: list[Stretch] = []
+        self._size = 0
+
+    def read(self, part: Slice) -> None:
+        reading = Reading(part.file.name, lines=part.lines_before, lines_before=part.lines_before)
+        stretches = map(reading.take, part.blocks(self._entity.reader))
+        head = list(self._within_batch_limit(stretches) if self._is_batch else islice(stretches, 2))
+        if len(head) > 1 and not self._is_batch:
+            self._flush()
+            self._reap([reading], chain(_emptying(head), stretches))
+            return
+        self._readings.append(reading)
+        self._waiting += head
+        self._size += sum(len(stretch.data) for stretch in head)
+        if self._size >= self._entity.reader.block_size and not self._is_batch:
+            self._flush()
+
+    def refuse(self, name: str, refusal: Refusal) -> None:
+        self._flush()
+        sink, reading = PieceWriter(self._folder, self._entity.name), Reading(name)
+        sink.reject(reading, None, None, refusal.detail, False)
+        self._harvests.append(Harvest.of(sink, [reading], refusal))
+
+    def finish(self) -> list[Harvest]:
+        if self._is_batch:
+            self._reap(self._readings, self._waiting, ends_batch=True)
+        else:
+            self._flush()
+        return self._harvests
+
+    def _flush(self) -> None:
+        if self._readings:
+            self._reap(self._readings, self._waiting)
+        self._readings, self._waiting, self._size = [], [], self._size if self._is_batch else 0
+
+    def _reap(self, readings: list[Reading], stretches: Iterable[Stretch], ends_batch: bool = False) -> None:
+        sink = PieceWriter(self._folder, self._entity.name)
+        self._judge.run(stretches, sink)
+        if ends_batch:
+            self._judge.finish(sink)
+        self._harvests.append(Harvest.of(sink, readings))
+
+    def _within_batch_limit(self, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
+        size = self._size
+        for stretch in stretches:
+            if (size := size + len(stretch.data)) > BATCH_LIMIT:
+                raise RunError(too_much_for_batch(self._entity.name))
+            yield stretch
 
 
 def _emptying(stretches: list[Stretch]) -> Iterator[Stretch]:

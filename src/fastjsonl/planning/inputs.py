@@ -8,8 +8,9 @@ from fastjsonl.errors import SetupError
 from fastjsonl.planning.manifest import Manifest
 from fastjsonl.settings import Settings, TableSettings
 from fastjsonl.sources.archives import is_archive, list_members
-from fastjsonl.sources.discovery import Found, Input, assign, list_input
+from fastjsonl.sources.discovery import Found, assign
 from fastjsonl.sources.files import SourceFile
+from fastjsonl.sources.listing import Input, list_input
 
 _NAMES_SHOWN = 5
 

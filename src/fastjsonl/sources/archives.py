@@ -10,11 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from fastjsonl.errors import printable
-from fastjsonl.settings import MIB
 from fastjsonl.sources.codecs import decompressed
-from fastjsonl.sources.discovery import anywhere, is_never_data, matcher
 from fastjsonl.sources.files import Location, SourceFile, UnreadableFile
+from fastjsonl.sources.patterns import anywhere, is_never_data, matcher
+from fastjsonl.sources.streams import chunks_of
 
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _ARCHIVE = re.compile(r"\.(zip|tgz|tbz2|txz|tar(\.(gz|zst|zstd|bz2|xz))?)$", re.IGNORECASE)
 
 
@@ -54,17 +55,12 @@ def list_members(
 def _zip_members(archive: SourceFile) -> Iterator[SourceFile]:
     with decompressed(archive) as (stream, _), zipfile.ZipFile(stream) as opened:
         for number, info in enumerate(opened.infolist()):
-            if info.is_dir():
+            if info.filename.endswith("/"):
                 continue
             trouble = None
             if info.flag_bits & 1:
                 trouble = "it is encrypted"
-            elif info.compress_type not in (
-                zipfile.ZIP_STORED,
-                zipfile.ZIP_DEFLATED,
-                zipfile.ZIP_BZIP2,
-                zipfile.ZIP_LZMA,
-            ):
+            elif info.compress_type not in _ZIP_METHODS:
                 trouble = f"its compression (zip method {info.compress_type}) is not supported"
             yield SourceFile(info.filename, archive.location, info.file_size, zip_entry=number, trouble=trouble)
 
@@ -73,14 +69,16 @@ def _tar_members(archive: SourceFile, scratch: Callable[[], Path]) -> Iterator[S
     archive = _seekable(archive, scratch)
     with decompressed(archive) as (stream, _), tarfile.open(fileobj=stream, mode="r:") as opened:
         for info in opened:
-            if info.isreg() or info.islnk():
+            if not info.isdir():
                 plain = info.isreg() and not info.issparse()
-                trouble = None if plain else "it is a hard link or a sparse member, which are not read"
+                trouble = None if plain else "it is a link, a sparse member or a device, which are not read"
                 yield SourceFile(info.name, archive.location, info.size, info.offset_data, trouble=trouble)
         # tarfile takes a damaged header, or a cut between two members, for the end.
         stream.seek(opened.offset)
         if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
             raise tarfile.ReadError("it lacks its end mark")
+        if any(chunk.strip(b"\0") for chunk in chunks_of(stream)):
+            raise tarfile.ReadError("more data follows its end mark")
 
 
 def _seekable(archive: SourceFile, scratch: Callable[[], Path]) -> SourceFile:
@@ -98,5 +96,5 @@ def _seekable(archive: SourceFile, scratch: Callable[[], Path]) -> SourceFile:
 
 def _inflate(archive: SourceFile) -> Iterator[bytes]:
     with decompressed(archive) as (stream, raw):
-        while stream is not raw and (data := stream.read(MIB)):
-            yield data
+        if stream is not raw:
+            yield from chunks_of(stream)

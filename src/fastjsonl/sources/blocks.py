@@ -9,8 +9,9 @@ import xxhash
 
 from fastjsonl.settings import MIB, TableSettings
 from fastjsonl.sources.content import Content, open_content
-from fastjsonl.sources.delimited import ExpectedKeys, Header, find_header, unfinished_length
+from fastjsonl.sources.delimited import ExpectedKeys, Header, unfinished_length
 from fastjsonl.sources.files import SourceFile
+from fastjsonl.sources.header import SEPARATORS, find_header
 
 FINGERPRINT_SIZE = 256
 Digest = tuple[int, str]
@@ -51,9 +52,8 @@ class Reader:
         """The records from `start`, which begins a line; with `stop`, the lines that begin within that range."""
         with self.open(file) as content:
             header = None
-            if content.format in ("csv", "tsv"):
-                usual = "," if content.format == "csv" else "\t"
-                header = find_header(content.head, usual, self.settings.separator, self.expected)
+            if usual := SEPARATORS.get(content.format):
+                header = find_header(content.head, usual, self.settings.separator, self.expected, self.max_line_size)
             if stop is not None and start:
                 content.skip_to(start - 1)
                 start = _past_line_end(content.stream, start - 1, stop)
@@ -66,7 +66,9 @@ class Reader:
     def _cut(self, stream: IO[bytes], offset: int, stop: int | None, header: Header | None) -> Iterator[Block]:
         carried = b""
         while stop is None or offset < stop:
-            fresh = stream.read(max(self.block_size, len(carried)) if stop is None else stop - offset)
+            # A header must lie in the first block, and doubling keeps the time for a long row linear.
+            least = header.length if header and not offset else 0
+            fresh = stream.read(max(self.block_size, len(carried), least) if stop is None else stop - offset)
             whole = fresh.rfind(b"\n") + 1
             rest = stream.readline(self.max_line_size + 2) if whole < len(fresh) else b""
             if len(rest) > self.max_line_size + 1:
@@ -80,8 +82,7 @@ class Reader:
             data, carried = b"".join((carried, fresh, rest)), b""
             if not data:
                 return
-            # A quoted cell may go on in the next block. Past the limit, its quote is taken as a stray one.
-            if header and fresh and 0 < (open_row := unfinished_length(data, header.separator)) <= self.max_line_size:
+            if header and fresh and (open_row := unfinished_length(data, header.dialect, self.max_line_size)):
                 data, carried = data[:-open_row], data[-open_row:]
             if data:
                 yield _block(data, offset, header)

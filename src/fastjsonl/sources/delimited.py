@@ -1,28 +1,52 @@
-"""CSV and TSV: finding the header, and reading rows."""
+"""Read the rows of CSV and TSV, the same however the lines are cut into blocks."""
 
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from fastjsonl.sources.files import UnreadableFile
+from fastjsonl.settings import MIB
 
-_SEPARATORS = ",;\t|"
-_ROWS_SEARCHED = 30
+if TYPE_CHECKING:
+    from _csv import Reader
+
+# A stray quote makes the parser hold all that follows it, at several bytes for each one.
+_SPAN_LIMIT = 16 * MIB
 _CELL_LIMIT = 2**31 - 1
+_STILL_OPEN, _NEVER_CLOSED = "end of data", "never closed"
+# What lies past a row's first line may be in another block, so it must not decide the words.
+_UNCLOSED = "a quoted cell is not closed as it should be, or its row is longer than the limit"
+_WORDS = {
+    _STILL_OPEN: _UNCLOSED,
+    _NEVER_CLOSED: _UNCLOSED,
+    "expected after": 'text follows the closing quote of a cell; a quote inside a cell is written ""',
+    "new-line character": "a cell holds a CR, but is not quoted",
+}
 
-Row = tuple[int, int, list[str] | csv.Error]
+Row = tuple[int, int, list[str], str | None]
+"""A row's first line, the line after its last, its cells and, if it is malformed, its fault."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """In a `spaced` file, the spaces after a separator are not part of the cell."""
+
+    separator: str
+    spaced: bool = False
+
+    def reader(self, lines: Iterable[str]) -> "Reader":
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=True)
 
 
 @dataclass(frozen=True)
 class Header:
-    """How to read a file's rows. The header itself takes the lines from index `start` to `end`."""
+    """How to read a file's rows. The header begins at line index `start`, and ends after `length` bytes of the file."""
 
-    separator: str
+    dialect: Dialect
     keys: tuple[str, ...]
     start: int
-    end: int
+    length: int
 
 
 @dataclass(frozen=True)
@@ -37,76 +61,67 @@ def split_lines(data: bytes) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", data.decode("utf-8", "surrogateescape"))
 
 
-def read_rows(lines: list[str], separator: str, start: int = 0) -> Iterator[Row]:
-    """Each row with its first line and the line after its last. A malformed row costs only its first line."""
+def to_bytes(lines: Iterable[str]) -> bytes:
+    return "".join(lines).encode("utf-8", "surrogateescape")
+
+
+def filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def read_rows(lines: list[str], dialect: Dialect, max_size: int) -> Iterator[Row]:
+    """A malformed row costs only its first line, and so does one that goes on over lines past the limit."""
     csv.field_size_limit(_CELL_LIMIT)
+    start, limit = 0, min(max_size, _SPAN_LIMIT)
     while start < len(lines):
-        base = start
-        reader = csv.reader(map(lines.__getitem__, range(base, len(lines))), delimiter=separator, strict=True)
+        base, fault = start, None
+        reader = dialect.reader(map(lines.__getitem__, range(base, len(lines))))
         try:
             for cells in reader:
                 end = base + reader.line_num
-                yield start, end, cells
+                if end > start + 1 and len(to_bytes(lines[start:end])) > limit:
+                    break
+                yield start, end, cells, None
                 start = end
+            else:
+                return
         except csv.Error as error:
-            yield start, start + 1, error
+            fault = _STILL_OPEN if _STILL_OPEN in str(error) else _NEVER_CLOSED
+        for row in _salvage(lines, start, base + reader.line_num, fault, dialect, limit):
+            yield row
             start += 1
 
 
-def unfinished_length(data: bytes, separator: str) -> int:
-    """How many bytes at the end belong to a row whose quoted cell is still open."""
+def unfinished_length(data: bytes, dialect: Dialect, max_size: int) -> int:
+    """How many bytes at the end belong to a row whose quoted cell may yet be closed."""
     if b'"' in data:
         lines = split_lines(data)
-        for start, _, cells in read_rows(lines, separator):
-            if isinstance(cells, csv.Error) and "end of data" in str(cells):
-                return len("".join(lines[start:]).encode("utf-8", "surrogateescape"))
+        for start, _, _, fault in read_rows(lines, dialect, max_size):
+            if fault == _STILL_OPEN:
+                return len(to_bytes(lines[start:]))
     return 0
 
 
-def find_header(head: bytes, usual: str, chosen: str | None, expected: ExpectedKeys) -> Header:
-    """The row and separator that name most of the expected keys or, failing that, that give the widest table."""
-    lines = split_lines(head.removeprefix(b"\xef\xbb\xbf"))[: 4 * _ROWS_SEARCHED]
-    if not "".join(lines).strip():
-        return Header(chosen or usual, (), 0, 0)
-    folded = Counter(map(_fold, expected.names))
-    spellings = {_fold(name): name for name in expected.names if folded[_fold(name)] == 1}
-    best: dict[str, tuple[tuple[int, int], Header]] = {}
-    for separator in dict.fromkeys((chosen or usual) + _SEPARATORS):
-        rows = [(s, e, c) for s, e, c in read_rows(lines, separator) if isinstance(c, list) and "".join(c).strip()]
-        widths = Counter(len(cells) for _, _, cells in rows)
-        for start, end, cells in rows[:_ROWS_SEARCHED]:
-            keys = tuple(_key(cell, cells, expected.names, spellings) for cell in cells)
-            usual_width = len(cells) == widths.most_common(1)[0][0] and 2 * sum(map(bool, keys)) > len(keys)
-            score = (len(expected.names.intersection(keys)), len(cells) if usual_width else 0)
-            if separator not in best or _beats(score, best[separator][0]):
-                best[separator] = (score, Header(separator, keys, start, end))
-    if not best:
-        raise UnreadableFile("its first rows are not valid CSV")
-    score, header = max(best.values(), key=lambda entry: entry[0])
-    if chosen and header.separator != chosen:
-        own = best.get(chosen)
-        if own is None or own[0][0] < score[0] or (len(own[1].keys) == 1 and not own[0][0]):
-            raise UnreadableFile(f"separator is {chosen!r}, but its header is separated by {header.separator!r}")
-        score, header = own
-    if expected.complete and expected.names and not score[0]:
-        raise UnreadableFile(
-            f"no header names a field of the model ({', '.join(sorted(expected.names)[:5])}); its first row is "
-            f"{lines[0].strip()[:80]!r}. Check the header, and the separator setting"
-        )
-    if repeated := [key for key, count in Counter(header.keys).items() if key and count > 1]:
-        raise UnreadableFile(f'its header names the column "{repeated[0]}" twice')
-    return header
+def in_words(fault: str) -> str:
+    return next((words for mark, words in _WORDS.items() if mark in fault), fault)
 
 
-def _beats(score: tuple[int, int], earlier: tuple[int, int]) -> bool:
-    """Of two rows that name as many keys, the earlier is the header, unless it is only a title."""
-    return score[0] > earlier[0] or (score[0] == earlier[0] and not earlier[1] and score[1] > 1 and not score[0])
+def _salvage(lines: list[str], start: int, end: int, fault: str | None, dialect: Dialect, limit: int) -> Iterator[Row]:
+    """Read one by one the lines that a bad row swallowed, apart from the last, which may begin a good row.
 
-
-def _key(cell: str, cells: list[str], names: frozenset[str], spellings: dict[str, str]) -> str:
-    name = spellings.get(_fold(cell))
-    return cell if cell in names else name if name and name not in cells else cell.strip()
-
-
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    Any of them that leaves a quote open would run into the same `fault`. To try each would take quadratic time.
+    """
+    left = len(to_bytes(lines[start:end]))
+    for at in range(start, max(end - 1, start + 1)):
+        try:
+            yield at, at + 1, next(dialect.reader([lines[at]])), None
+        except csv.Error as error:
+            if _STILL_OPEN not in str(error):
+                yield at, at + 1, [], str(error)
+            elif left > limit:
+                yield at, at + 1, [], _NEVER_CLOSED
+            elif fault:
+                yield at, at + 1, [], fault
+            else:
+                return
+        left -= len(to_bytes([lines[at]]))

@@ -1,15 +1,17 @@
 """Input files, wherever they lie, and the way to their raw bytes."""
 
-import io
 import os
+import weakref
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import IO, Any
+from pathlib import Path
+from typing import IO
 
 from fastjsonl.sources import remote
+from fastjsonl.sources.streams import ReadAt, window
 
 
 class UnreadableFile(Exception):
@@ -18,26 +20,33 @@ class UnreadableFile(Exception):
 
 @dataclass(frozen=True)
 class Location:
-    """A local path or a URL, with what it held when the plan was made."""
+    """A local path or a URL, with what it held when the plan was made. A download knows the URL of its `origin`."""
 
-    address: str
+    address: str = field(repr=False)
     size: int
     modified: str
     inode: int | None = None
+    origin: str | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, path: str, status: os.stat_result) -> "Location":
         # The change time also tells of a rewrite that put the old modification time back.
         return cls(path, status.st_size, f"{status.st_mtime_ns}/{status.st_ctime_ns}", status.st_ino)
 
-    def open(self) -> IO[bytes]:
+    @contextmanager
+    def open(self) -> Iterator[ReadAt]:
         if remote.is_url(self.address):
-            return remote.open_object(self.address, self.size, self.modified)
-        stream = open(self.address, "rb", buffering=0)  # noqa: PTH123, SIM115
-        if self.inode not in (None, os.fstat(stream.fileno()).st_ino):
-            stream.close()
-            raise UnreadableFile("another file took its name during the run")
-        return stream
+            yield remote.Ranges(self.address, self.size).read_at
+            return
+        with Path(self.address).open("rb", buffering=0) as stream:
+            if self.inode not in (None, os.fstat(stream.fileno()).st_ino):
+                raise UnreadableFile("another file took its name during the run")
+
+            def read_at(offset: int, buffer: memoryview) -> int:
+                stream.seek(offset)
+                return stream.readinto(buffer)
+
+            yield read_at
 
 
 @dataclass(frozen=True)
@@ -56,57 +65,31 @@ class SourceFile:
     archive: "SourceFile | None" = None
     trouble: str | None = None
 
+    @classmethod
+    def unreachable(cls, name: str, address: str, trouble: str) -> "SourceFile":
+        return cls(name, Location(address, 0, ""), 0, trouble=trouble)
+
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The raw bytes that the file had when the plan was made."""
         if self.trouble:
             raise UnreadableFile(self.trouble)
         if self.zip_entry is not None:
-            archive = open_zip(self.location, os.getpid())
+            archive = _open_zip(self.location, os.getpid())
             with archive.open(archive.infolist()[self.zip_entry]) as member:
                 yield member
-        else:
-            with self.location.open() as raw, io.BufferedReader(_Window(raw, self.offset, self.size)) as stream:
-                yield stream
-
-
-class _OwningZip(zipfile.ZipFile):
-    def __init__(self, location: Location) -> None:
-        self._stream = location.open()
-        super().__init__(self._stream)
-
-    def __del__(self) -> None:
-        if hasattr(self, "_stream"):
-            self._stream.close()
+            return
+        with self.location.open() as read_at, window(read_at, self.offset, self.size) as stream:
+            yield stream
+        # Asked after the last read, so that it covers them all. A zip member has its checksum instead.
+        if remote.is_url(self.location.address):
+            remote.hold_to_version(self.location.address, self.location.modified)
 
 
 @lru_cache(maxsize=1)
-def open_zip(location: Location, pid: int) -> zipfile.ZipFile:
+def _open_zip(location: Location, pid: int) -> zipfile.ZipFile:
     """Read an archive's directory once for all its members. A forked worker must not share its parent's offset."""
-    return _OwningZip(location)
-
-
-class _Window(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], start: int, size: int) -> None:
-        self._stream, self._start, self._size, self._position = stream, start, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        wanted = min(len(buffer), self._size - self._position)
-        if wanted <= 0:
-            return 0
-        self._stream.seek(self._start + self._position)
-        count: int = self._stream.readinto(memoryview(buffer)[:wanted])  # type: ignore[attr-defined]
-        if not count:
-            raise UnreadableFile("it became shorter during the run")
-        self._position += count
-        return count
+    with ExitStack() as opened:
+        archive = zipfile.ZipFile(window(opened.enter_context(location.open()), 0, location.size))
+        weakref.finalize(archive, opened.pop_all().close)
+    return archive

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def site(site):
+    return site.model("n: int")
