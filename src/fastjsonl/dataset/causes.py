@@ -101,10 +101,11 @@ def _groups(batch: pa.RecordBatch) -> list[dict[str, Any]]:
 
 
 def _parse_head(head: str) -> tuple[str, str] | None:
-    kind, mark, loc = head.partition('", "loc": [')
+    """The kind and the field; None for text of the input that only looks like an entry."""
+    kind, _, loc = head.partition('", "loc": [')
     try:
-        return kind, _field(json.loads(f"[{loc}]")) if mark else ""
-    except ValueError:  # text of the input that only looks like an entry
+        return None if '"' in kind else (kind, _field(json.loads(f"[{loc}]")))
+    except ValueError:
         return None
 
 

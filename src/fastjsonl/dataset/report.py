@@ -4,7 +4,7 @@ from typing import Any
 
 import yaml
 
-from fastjsonl.planning.manifest import Manifest
+from fastjsonl.planning.manifest import LOAD_INFO, Manifest
 
 COMPLETED, WITH_ERRORS = "completed", "completed with errors"
 _COUNTS = ("records", "accepted", "rejected", "dropped", "blank")
@@ -23,7 +23,7 @@ def render_report(manifest: Manifest) -> str:
     tables: dict[str, Any] = {
         name: {"rows": table.rows} | ({"duplicates": table.duplicates} if table.unique_by else {})
         for name, table in manifest.tables.items()
-        if name != "_load_info"
+        if name != LOAD_INFO
     }
     head = {
         "status": WITH_ERRORS if errors else COMPLETED,

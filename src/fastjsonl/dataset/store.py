@@ -1,24 +1,22 @@
-"""The dataset's folder: its lock, its manifest, and publication that survives a crash at any instant.
-
-New files are synced and staged, then the manifest is renamed into place: that is the commit. Moving the
-staged files to their names comes after it, and any later run can finish that.
-"""
+"""The dataset's folder: its lock, its manifest, and the files that the manifest names."""
 
 import os
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from fastjsonl.dataset import publication
 from fastjsonl.dataset.merge.merger import Merged
 from fastjsonl.dataset.merge.parts import PartFile
 from fastjsonl.dataset.snapshot import Snapshot, StoredPart, StoredTable
 from fastjsonl.errors import SetupError
 from fastjsonl.lanes.pieces import WorkFile
-from fastjsonl.planning.manifest import Manifest, Part, read_manifest
+from fastjsonl.planning.manifest import LOAD_INFO, Manifest, Part, read_manifest
 from fastjsonl.planning.signature import hash_text
 from fastjsonl.schema.encoding import decode_schema
 from fastjsonl.settings import Settings
@@ -30,8 +28,11 @@ _LOCK_SECONDS = 1.0
 class Dataset:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder).absolute()
-        self._own = self.folder / ".fastjsonl"
-        self.manifest = read_manifest(self._own / "manifest.json")
+        self._own = self.folder / publication.OWN_FOLDER
+
+    @cached_property
+    def manifest(self) -> Manifest | None:
+        return read_manifest(self.folder / publication.MANIFEST)
 
     @classmethod
     def named_by(cls, settings: Settings) -> "Dataset":
@@ -43,7 +44,7 @@ class Dataset:
 
     def existing(self) -> Manifest:
         if self.manifest is None:
-            inside = sorted(path.parent.parent.name for path in self.folder.glob("*/.fastjsonl/manifest.json"))
+            inside = sorted(path.parent.parent.name for path in self.folder.glob(f"*/{publication.MANIFEST}"))
             hint = f"; there is one in its folder {inside[0]}" if inside else ""
             raise SetupError(f"there is no dataset in {self.folder}{hint}")
         return self.manifest
@@ -68,20 +69,20 @@ class Dataset:
         except OSError as error:
             raise SetupError(f"cannot write to {self.folder}: {error.strerror}") from None
         try:
-            self.manifest = read_manifest(self._own / "manifest.json")
-            self._finish_publication()
+            self.manifest = read_manifest(self.folder / publication.MANIFEST)
+            publication.finish(self.folder, self.manifest)
             yield
         except SetupError:
-            if created and not (self._own / "manifest.json").exists():
+            if created and not (self.folder / publication.MANIFEST).exists():
                 shutil.rmtree(self._own)
-                _remove_if_empty(created[1:])
+                publication.remove_if_empty(created[1:])
             raise
         finally:
             lock.release()
 
     def locate(self, file: str) -> Path:
         """Where a file of the manifest is, also while it is being published."""
-        staged = self._staging(self.existing()) / file
+        staged = publication.staging_folder(self.folder, self.existing()) / file
         return staged if staged.exists() else self.folder / file
 
     def tables(self) -> dict[str, Merged]:
@@ -91,6 +92,8 @@ class Dataset:
             paths = [self.locate(file) for file in manifest.part_files(table, part)]
             if missing := [path for path in paths if not path.exists()]:
                 raise SetupError(f"the dataset has lost {missing[0]}: restore it, or rebuild with --reset")
+            if paths[0].stat().st_size != part.size:
+                raise SetupError(f"{paths[0]} has changed since it was written: restore it, or rebuild with --reset")
             file, *text = (WorkFile(str(path), part.hash) for path in paths)
             return PartFile(file, part.row_groups, part.load, part.name[: part.name.rfind("/") + 1], *text)
 
@@ -106,7 +109,7 @@ class Dataset:
                 merged.record.unique_by,
             )
             for table, merged in self.tables().items()
-            if table != "_load_info"
+            if table != LOAD_INFO
         }
         return Snapshot(self.existing().id, name, tables)
 
@@ -116,57 +119,29 @@ class Dataset:
         for name in (*tables, *([] if self.manifest else ["report.txt"])):
             path = self.folder / name
             if name not in known and path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
-                raise SetupError(
-                    f"{path} is there already, and fastjsonl did not write it: move it, or choose another -o"
-                )
+                raise _stranger(path)
 
     def publish(self, manifest: Manifest, tables: Mapping[str, Merged], report: Callable[[Manifest], str]) -> None:
         self.refuse_strangers(tables)
         manifest.commit, manifest.tables = os.urandom(8).hex(), {}
-        origins: dict[str, WorkFile] = {}
+        origins: dict[str, Path] = {}
         for name, merged in sorted(tables.items()):
             manifest.tables[name] = merged.record.model_copy(update={"parts": list(_named(merged.parts))})
             for part, held in zip(manifest.tables[name].parts, merged.parts, strict=True):
-                origins |= dict(zip(manifest.part_files(name, part), filter(None, (held.file, held.text)), strict=True))
+                paths = [Path(file.path) for file in (held.file, held.text) if file]
+                origins.update(zip(manifest.part_files(name, part), paths, strict=True))
         before = self.manifest.all_files() if self.manifest else set()
+        for file in sorted(origins.keys() - before):
+            if (self.folder / file).exists():
+                raise _stranger(self.folder / file)
         manifest.retired = sorted(before - manifest.all_files())
-        staging = self._staging(manifest)
-        for file, origin in origins.items():
-            if file not in before and (self.folder / file).exists():
-                raise SetupError(f"{self.folder / file} is there already, and fastjsonl did not write it: move it")
-            if Path(origin.path) != self.folder / file:
-                _link(Path(origin.path), staging / file)
-        staging.mkdir(parents=True, exist_ok=True)
-        _write_synced(staging / "report.txt", report(manifest).encode())
-        draft = self._own / "manifest.new"
-        _write_synced(draft, manifest.model_dump_json().encode())
-        _sync_folders([*(path for path in staging.rglob("*") if path.is_dir()), staging, self._own])
-        draft.replace(self._own / "manifest.json")
-        _sync_folders([self._own, self.folder, self.folder.parent])
+        publication.commit(self.folder, manifest, origins, report(manifest))
         self.manifest = manifest
-        self._finish_publication()
+        publication.finish(self.folder, manifest)
 
-    def _staging(self, manifest: Manifest) -> Path:
-        return self._own / f"staged-{manifest.commit}"
 
-    def _finish_publication(self) -> None:
-        if self.manifest and (staging := self._staging(self.manifest)).exists():
-            touched: set[Path] = set()
-            for staged in sorted(path for path in staging.rglob("*") if path.is_file()):
-                target = self.folder / staged.relative_to(staging)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                staged.replace(target)
-                touched.update(self._folders_above(target))
-            for file in self.manifest.retired:
-                (self.folder / file).unlink(missing_ok=True)
-                touched.update(self._folders_above(self.folder / file))
-                _remove_if_empty(self._folders_above(self.folder / file))
-            _sync_folders([self.folder, *filter(Path.exists, touched)])
-        for leftover in self._own.glob("staged-*"):
-            shutil.rmtree(leftover)
-
-    def _folders_above(self, file: Path) -> list[Path]:
-        return [self.folder / folder for folder in file.relative_to(self.folder).parents[:-1]]
+def _stranger(path: Path) -> SetupError:
+    return SetupError(f"{path} is there already, and fastjsonl did not write it: move it, or choose another -o")
 
 
 def _named(parts: list[PartFile]) -> Iterator[Part]:
@@ -176,38 +151,7 @@ def _named(parts: list[PartFile]) -> Iterator[Part]:
     for part in parts:
         name = f"{part.partition}part-{counts[part.partition.casefold()]:0{width}}"
         counts[part.partition.casefold()] += 1
-        yield Part(name=name, hash=part.file.hash, rows=part.rows, row_groups=part.row_groups, load=part.load)
-
-
-def _link(origin: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        target.hardlink_to(origin)
-    except OSError:  # another file system, or one without hard links
-        with origin.open("rb") as source, target.open("wb") as copy:
-            shutil.copyfileobj(source, copy)
-            copy.flush()
-            os.fsync(copy.fileno())
-
-
-def _write_synced(path: Path, data: bytes) -> None:
-    with path.open("wb") as stream:
-        stream.write(data)
-        stream.flush()
-        os.fsync(stream.fileno())
-
-
-def _sync_folders(folders: Iterable[Path]) -> None:
-    for folder in folders if os.name == "posix" else ():
-        with suppress(PermissionError):
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
-
-
-def _remove_if_empty(folders: Iterable[Path]) -> None:
-    with suppress(OSError):
-        for folder in folders:
-            folder.rmdir()
+        size = Path(part.file.path).stat().st_size
+        yield Part(
+            name=name, hash=part.file.hash, size=size, rows=part.rows, row_groups=part.row_groups, load=part.load
+        )

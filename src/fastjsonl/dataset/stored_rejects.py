@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastjsonl.dataset.causes import read_rejects
-from fastjsonl.dataset.ledger import StaleReject
 from fastjsonl.dataset.merge.parts import Layout, PartFile, merge_task, write_parts
+from fastjsonl.dataset.outcome import StaleReject
 from fastjsonl.errors import SetupError
 from fastjsonl.execution.runner import Runner
 from fastjsonl.lanes.rejects import CUT_SHORT, ESCAPED
@@ -76,8 +76,9 @@ def export(manifest: Manifest, parts: Iterable[PartFile], table: str | None, fol
     folder.mkdir(parents=True, exist_ok=True)
     lines, left_out = 0, Counter[str]()
     for part in parts:
+        csv_names = csv_files(manifest, part.load)
         for batch in read_rejects([Path(part.file.path)], table):
-            why = obstacles(batch, csv_files(manifest, part.load))
+            why = obstacles(batch, csv_names)
             left_out.update(why.drop_null().to_pylist())
             intact = batch.filter(why.is_null())
             for name in intact["table_name"].unique().to_pylist():

@@ -3,6 +3,7 @@
 from fastjsonl.dataset.store import Dataset
 from fastjsonl.errors import SetupError
 from fastjsonl.execution.progress import Progress
+from fastjsonl.pipeline.commit import hold_to_reject_rate, publish
 from fastjsonl.pipeline.load import open_load
 from fastjsonl.pipeline.reading import read_input
 from fastjsonl.pipeline.result import IngestResult
@@ -23,6 +24,6 @@ def run_ingest(settings: Settings, progress: Progress) -> IngestResult:
         session.tell(*decision.notices)
         with open_load(session, decision.base, sum(estimate(part) for _, part in decision.work)) as load:
             outcome = read_input(load, decision)
-            load.hold_to_reject_rate(outcome)
-            result = load.publish("ingest", outcome, load.merger.finish(), session.project.signature)
+            hold_to_reject_rate(load, outcome)
+            result = publish(load, outcome, session.project.signature)
         return session.conclude(result)

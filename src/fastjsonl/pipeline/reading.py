@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-from fastjsonl.dataset.ledger import Ledger, Outcome
+from fastjsonl.dataset.ledger import Ledger
+from fastjsonl.dataset.outcome import Outcome
 from fastjsonl.errors import FilePreprocessError, describe_fault, printable
 from fastjsonl.execution.job import Job
 from fastjsonl.execution.progress import Progress
@@ -24,14 +25,14 @@ _CHECKS_PER_TASK = 64
 
 def read_input(load: Load, decision: Decision) -> Outcome:
     shards = cut_shards(_preprocessed(load, decision.work), load.catalog.readers, load.catalog.batch_entities)
-    try:
-        return _read(load, decision, shards)
-    except PiecesGone:
-        load.session.tell("the input has changed since the interruption, so the work from there on is done afresh")
-        load.runner.drain()
-        load.checkpoint.forget_outdated()
-        load.start_merging()
-        return _read(load, decision, shards)
+    while True:
+        try:
+            return _read(load, decision, shards)
+        except PiecesGone:
+            load.session.tell("the input or the work folder has changed since the interruption: redoing some work")
+            load.runner.drain()
+            load.checkpoint.forget_outdated()
+            load.start_merging()
 
 
 def _read(load: Load, decision: Decision, shards: list[Shard | Stream]) -> Outcome:
@@ -46,7 +47,7 @@ def _read(load: Load, decision: Decision, shards: list[Shard | Stream]) -> Outco
             ledger.add(task.args[1].entity, harvest)
     outcome = ledger.close()
     progress.step("merging")
-    load.merger.new_rejects()
+    load.merger.end_input()
     return outcome
 
 

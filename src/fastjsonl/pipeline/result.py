@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fastjsonl.dataset.causes import Cause
-from fastjsonl.dataset.ledger import Account, Outcome
+from fastjsonl.dataset.outcome import Account, Outcome
 from fastjsonl.dataset.report import COMPLETED, WITH_ERRORS
 from fastjsonl.dataset.store import Dataset
 from fastjsonl.destinations import TableDelivery

@@ -15,6 +15,7 @@ from fastjsonl.errors import RunError, without_passwords
 from fastjsonl.execution.progress import Progress
 from fastjsonl.lanes.rejects import REJECTED, REJECTED_PYARROW_SCHEMA
 from fastjsonl.pipeline.result import IngestResult
+from fastjsonl.planning.manifest import LOAD_INFO
 from fastjsonl.planning.project import Project
 
 
@@ -63,7 +64,7 @@ def open_session(project: Project, dataset: Dataset, progress: Progress) -> Iter
     try:
         with dataset.locked():
             progress.step("planning")
-            dataset.refuse_strangers([*project.catalog.tables, REJECTED, "_load_info"])
+            dataset.refuse_strangers([*project.catalog.tables, REJECTED, LOAD_INFO])
             if settings.to:
                 known = dataset.manifest.id if dataset.manifest else None
                 schemas = project.schemas | {REJECTED: REJECTED_PYARROW_SCHEMA}
@@ -71,6 +72,5 @@ def open_session(project: Project, dataset: Dataset, progress: Progress) -> Iter
             shutil.rmtree(session.work_folder / "input", ignore_errors=True)
             yield session
     except OSError as error:
-        raise RunError(
-            without_passwords(f"{error}. Nothing is lost: run the same command again once that is mended")
-        ) from error
+        advice = "Nothing is lost: run the same command again once that is mended"
+        raise RunError(without_passwords(f"the load into {dataset.folder} failed: {error}. {advice}")) from error

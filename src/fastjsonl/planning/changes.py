@@ -1,7 +1,7 @@
 """Hold today's files against what the dataset has ingested."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import IO, Literal
 
@@ -30,6 +30,11 @@ class Change:
         return self.state in ("new", "grown")
 
     @property
+    def claim(self) -> FileRecord | None:
+        """The record that the file goes on from, and so no other file may."""
+        return self.stored if self.resume else None
+
+    @property
     def rereads_reject(self) -> bool:
         return bool(self.stored and self.resume and self.resume.rejected < self.stored.rejected)
 
@@ -49,60 +54,98 @@ def compare(
     reader: Reader,
     as_new: Callable[[str], object],
 ) -> Changes:
-    by_name = {record.name: record for record in records if record.current}
-    # A file that gave nothing is the beginning of every other, so it identifies none.
-    lost = {id(record): record for record in records if record.records > record.blank}
-    changes, strangers = [], []
-    for file in files:
-        own = by_name.get(file.name)
-        try:
-            if own and own.modified and (own.size, own.modified) == (file.size, file.location.modified):
-                change: Change | None = Change(table, file, "done", own, own)
-            else:
-                change = _continuation(table, file, own, reader) if own and id(own) in lost else None
-        except UnreadableFile as error:
-            change = Change(table, replace(file, trouble=str(error)), "grown", own, own)
-        if change:
-            changes.append(change)
-            lost.pop(id(own), None)
-        else:
-            strangers.append(file)
-    candidates: dict[str | None, list[FileRecord]] = defaultdict(list)
-    for record in lost.values():
-        candidates[record.fingerprint].append(record)
-    unmatched = []
-    for file in strangers:
-        if lost and (change := _successor(table, file, candidates, lost, reader)):
-            changes.append(change)
-        else:
-            unmatched.append(file)
-    for file in unmatched:
-        own = by_name.get(file.name)
-        changed = id(own) in lost and not as_new(file.name)
-        changes.append(Change(table, file, "changed", own) if changed else Change(table, file, "new"))
-    return Changes(changes, list(lost.values()))
+    """Give each file the longest record whose ingested bytes it begins with, and no record to two files."""
+    own = {record.name: record for record in records if record.current}
+    lost = _Lost(record for record in records if not record.is_empty)
+    changes = {file.name: _under_its_name(table, file, own.get(file.name), reader) for file in files}
+    for change in changes.values():
+        lost.discard(change.claim)
+    # In a rotation, a file may have fitted the shorter record of its name, which another file then needs.
+    moved = True
+    while moved and lost:
+        moved = False
+        for name, change in changes.items():
+            if change.state != "done" and not change.file.trouble:
+                is_suspect = not change.claim and own.get(name) in lost
+                changes[name] = better = _under_any_name(change, lost, reader, is_suspect)
+                if better.claim is not change.claim:
+                    lost.discard(better.claim)
+                    lost.add(change.claim)
+                    moved = True
+    for name, change in changes.items():
+        if not (change.claim or change.file.trouble):
+            old = None if as_new(name) else next((r for r in (change.stored, own.get(name)) if r in lost), None)
+            changes[name] = Change(table, change.file, "changed" if old else "new", old)
+    return Changes(list(changes.values()), list(lost))
 
 
-def _successor(
-    table: str,
-    file: SourceFile,
-    candidates: dict[str | None, list[FileRecord]],
-    lost: dict[int, FileRecord],
-    reader: Reader,
-) -> Change | None:
-    """The file as the continuation of a lost one, whose ingested bytes it begins with. The longest wins."""
+class _Lost:
+    """The records that no file has claimed, by fingerprint. A stub has none yet: its first line may grow."""
+
+    def __init__(self, records: Iterable[FileRecord]) -> None:
+        self._groups: dict[str | None, dict[int, FileRecord]] = defaultdict(dict)
+        for record in records:
+            self.add(record)
+
+    def __iter__(self) -> Iterator[FileRecord]:
+        return (record for group in self._groups.values() for record in group.values())
+
+    def __bool__(self) -> bool:
+        return any(self._groups.values())
+
+    def __contains__(self, record: FileRecord | None) -> bool:
+        return record is not None and id(record) in self._group(record)
+
+    def add(self, record: FileRecord | None) -> None:
+        if record:
+            self._group(record)[id(record)] = record
+
+    def discard(self, record: FileRecord | None) -> None:
+        if record:
+            self._group(record).pop(id(record), None)
+
+    def alike(self, start: bytes, stubs: bool) -> list[FileRecord]:
+        keys = [fingerprint(start), None] if stubs else [fingerprint(start)]
+        return [record for key in keys for record in self._groups[key].values()]
+
+    def _group(self, record: FileRecord) -> dict[int, FileRecord]:
+        is_stub = record.tail in ("rejected", "fault") and record.lines == 1 and record.length < FINGERPRINT_SIZE
+        return self._groups[None if is_stub else record.fingerprint]
+
+
+def _under_its_name(table: str, file: SourceFile, record: FileRecord | None, reader: Reader) -> Change:
+    if record and record.modified and (record.size, record.modified) == (file.size, file.location.modified):
+        return Change(table, file, "done", record, record)
     try:
-        with reader.open(file) as content:
+        change = _continuation(table, file, record, reader) if record and not record.is_empty else None
+    except UnreadableFile as error:
+        return _unreadable(table, file, error)
+    return change or Change(table, file, "new")
+
+
+def _under_any_name(change: Change, lost: _Lost, reader: Reader, is_suspect: bool) -> Change:
+    """The file as the continuation of a longer record, if there is one.
+
+    A stub is the beginning of nearly any file, so it must not excuse a suspect, which seems to have been changed.
+    """
+    known = change.claim.length if change.claim else 0
+    try:
+        with reader.open(change.file) as content:
             start = content.stream.read(FINGERPRINT_SIZE)
-            alike = [record for record in candidates.get(fingerprint(start), ()) if id(record) in lost]
+            alike = [record for record in lost.alike(start, stubs=not is_suspect) if record.length > known]
             openings = _openings(start, content.stream, {record.digests[0][0] for record in alike})
         for record in sorted((r for r in alike if r.digests[0] in openings), key=lambda r: -r.length):
-            if change := _continuation(table, file, record, reader):
-                del lost[id(record)]
-                return change
-    except UnreadableFile:
-        pass  # it will be refused when it is read
-    return None
+            better = _continuation(change.table, change.file, record, reader)
+            if better and (better.claim or not change.claim):
+                return better
+    except UnreadableFile as error:
+        return _unreadable(change.table, change.file, error)
+    return change
+
+
+def _unreadable(table: str, file: SourceFile, error: UnreadableFile) -> Change:
+    """Nobody knows which file this is. So it claims no record, and is refused even if it could be read later."""
+    return Change(table, replace(file, trouble=str(error)), "new")
 
 
 def _openings(start: bytes, stream: IO[bytes], lengths: Iterable[int]) -> set[tuple[int, str]]:
@@ -126,7 +169,7 @@ def _continuation(table: str, file: SourceFile, record: FileRecord, reader: Read
     if more and record.tail == "accepted" and more != b"\r":
         line_end = next((end for end in (b"\n", b"\r\n") if more.startswith(end)), None)
         if line_end is None:
-            return None
+            return Change(table, file, "changed", record)
         resume.digests.append(digest(line_end))
         resume.tail, more = None, more.removeprefix(line_end)
     elif record.tail == "accepted":

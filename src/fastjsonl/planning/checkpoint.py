@@ -5,6 +5,7 @@ Nothing here is synced to disk. A resumed run trusts an operation only if its fi
 
 import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -12,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+import xxhash
 from pydantic import TypeAdapter
 
 from fastjsonl.lanes.pieces import WorkFile
 
 _JOURNAL = "checkpoint.jsonl"
+_LAST_OPERATION = "publish"
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Heading:
 
 
 class PiecesGone(Exception):
-    """The input changed since the interruption, so that a part needs pieces that an outdated one has used up."""
+    """A part needs pieces that were used up by one that is now damaged, or outdated by a change of the input."""
 
 
 class Checkpoint:
@@ -44,13 +47,15 @@ class Checkpoint:
         self.notice: str | None = None
         self._entries: dict[str, dict[str, Any]] = {}
         self._met: set[str] = set()
+        self._misled = False
         recorded, entries = _read(folder / _JOURNAL)
-        if recorded and entries and (why := _mismatch(recorded, heading)):
-            self.notice = None if recorded.base != heading.base else f"starting the interrupted run afresh: {why}"
-        elif recorded and entries:
-            self.heading, self._entries = recorded, entries
-            self.notice = f"going on from an interrupted run, which finished {len(entries)} operations"
-        self._used_up = {path for entry in self._entries.values() for path in entry["uses_up"]}
+        if recorded and entries and recorded.base == heading.base and _LAST_OPERATION not in entries:
+            if why := _mismatch(recorded, heading):
+                self.notice = f"starting the interrupted run afresh: {why}"
+            else:
+                self.heading, self._entries = recorded, entries
+                self.notice = f"going on from an interrupted run, which finished {len(entries)} operations"
+        self._used_up: set[str] = {path for entry in self._entries.values() for path in entry["uses_up"]}
         self._rewrite()
 
     def recall(self, operation: str, kind: Any) -> Any:
@@ -66,15 +71,22 @@ class Checkpoint:
         paths = list(uses_up)
         entry = {"operation": operation, "time": datetime.now(UTC), "result": result, "uses_up": paths}
         with (self.folder / _JOURNAL).open("ab") as journal:
-            journal.write(orjson.dumps(entry, option=orjson.OPT_APPEND_NEWLINE))
+            journal.write(_sealed(entry))
         self._met.update(paths)
         for path in paths:
             Path(path).unlink(missing_ok=True)
 
+    def close(self) -> None:
+        """The run has ended well, so that no other goes on from it, even if the folder is kept."""
+        self.record(_LAST_OPERATION, None, ())
+
     def forget_outdated(self) -> None:
-        """After PiecesGone: trust used-up pieces only if a part that this run has come past holds their rows."""
+        """After PiecesGone: trust used-up pieces only if a part that this run has come past holds their rows.
+
+        Parts with equal bytes can mislead that, so the second time it trusts none.
+        """
         self._entries = _read(self.folder / _JOURNAL)[1]
-        self._used_up, self._met = self._met, set()
+        self._used_up, self._misled = set() if self._misled else set(self._met), True
 
     def _rewrite(self) -> None:
         """Drop a torn last line, and the files of operations that never finished."""
@@ -83,28 +95,38 @@ class Checkpoint:
         self.folder.mkdir(parents=True, exist_ok=True)
         needed = {file.path for entry in self._entries.values() for file in _files(entry["result"])}
         for path in self.folder.iterdir():
-            if path.name != _JOURNAL and str(path) not in needed:
+            if path.is_dir():
+                shutil.rmtree(path, ignore_errors=True)
+            elif path.name != _JOURNAL and str(path) not in needed:
                 path.unlink(missing_ok=True)
         draft = self.folder / f"{_JOURNAL}.new"
-        draft.write_bytes(b"".join(orjson.dumps(line) + b"\n" for line in (self.heading, *self._entries.values())))
+        draft.write_bytes(b"".join(map(_sealed, (self.heading, *self._entries.values()))))
         draft.replace(self.folder / _JOURNAL)
 
 
+def _sealed(value: object) -> bytes:
+    """A line with its own hash, since a count that was damaged would go into the manifest unnoticed."""
+    text = orjson.dumps(value)
+    return b'["%s",%s]\n' % (xxhash.xxh3_64_hexdigest(text).encode(), text)
+
+
 def _read(path: Path) -> tuple[Heading | None, dict[str, dict[str, Any]]]:
-    heading, entries = None, {}
+    """The journal, up to its first line that is torn or damaged."""
+    values = []
+    with suppress(OSError, ValueError, TypeError), path.open("rb") as journal:
+        for line in journal:
+            _, value = orjson.loads(line)
+            if _sealed(value) != line:
+                break
+            values.append(value)
     try:
-        first, *lines = path.read_bytes().splitlines()
-        heading = Heading(**orjson.loads(first))
-        for entry in map(orjson.loads, lines):
-            entries[entry["operation"]] = entry
-    except (OSError, ValueError, TypeError, KeyError):
-        pass
-    return heading, entries
+        return Heading(**values[0]), {entry["operation"]: entry for entry in values[1:]}
+    except (IndexError, TypeError, KeyError):  # none, or another version's
+        return None, {}
 
 
 def _mismatch(recorded: Heading, today: Heading) -> str | None:
     reasons = {
-        "base": "the dataset has changed since",
         "dataset": "the dataset has moved since",
         "plan_hash": "the plan has changed since",
         "versions": "fastjsonl or a library has changed since",

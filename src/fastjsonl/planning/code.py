@@ -6,23 +6,23 @@ import enum
 import functools
 import importlib.machinery
 import importlib.util
-import inspect
 import re
 import sys
-import textwrap
 import typing
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
+from uuid import UUID
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from fastjsonl.planning.modules import is_own_file, own_source
+from fastjsonl.planning.syntax import function_syntax, global_names, tree_syntax
 
-_LITERALS = (str, bytes, int, float, type(None), Decimal, date, time, timedelta, re.Pattern)
+_LITERALS = (str, bytes, int, float, type(None), Decimal, date, time, timedelta, UUID)
 
 
 class Code:
@@ -43,7 +43,7 @@ class Code:
             tree = ast.parse(path.read_bytes())
         except (OSError, SyntaxError):
             return
-        self.files[path] = (name.removeprefix("_fastjsonl_"), ast.unparse(tree))
+        self.files[path] = (name.removeprefix("_fastjsonl_"), ascii(tree_syntax(tree)))
         package = name if path.name == "__init__.py" else name.rpartition(".")[0]
         for imported in dict.fromkeys([package, *_imports(tree, package)]):
             for own_name, own_path in _own_modules(imported):
@@ -81,26 +81,27 @@ class Code:
     def _definition(self, value: type | FunctionType) -> object:
         module, name = sys.modules.get(value.__module__), value.__qualname__
         path = own_source(module)
-        if module and path and "<locals>" not in name:
+        if module and path and _is_top_level(value, module):
             self._add_file(module.__name__, path)
             return name
-        in_library = module is not None and not path and value.__module__ != "__main__" and name in _names(module, name)
-        if in_library or not self._first_sight(value):
+        in_library = module is not None and not path and value.__module__ != "__main__"
+        is_model = isinstance(value, type) and issubclass(value, BaseModel)
+        if (in_library and (not is_model or _is_top_level(value, module))) or not self._first_sight(value):
             return name
         if isinstance(value, FunctionType):
-            used = [value.__globals__[key] for key in _global_names(value.__code__) if key in value.__globals__]
+            used = [value.__globals__[key] for key in global_names(value.__code__) if key in value.__globals__]
             closed = [cell.cell_contents for cell in value.__closure__ or () if cell != type(cell)()]
-            return [_syntax(value), self._describe([value.__defaults__, value.__kwdefaults__, closed, used])]
+            return [function_syntax(value), self._describe([value.__defaults__, value.__kwdefaults__, closed, used])]
         own = {key: item for key, item in vars(value).items() if _is_authored(key, item)}
         fields = [value.model_fields, value.model_config] if issubclass(value, BaseModel) else value.__annotations__
         members = {m.name: m.value for m in value} if issubclass(value, enum.Enum) else own
         return [name, self._describe([value.__bases__, fields, members])]
 
 
-def _names(module: ModuleType, qualified: str) -> list[str]:
-    """A class that `create_model` made carries the name of Pydantic's module, but is not in it."""
-    head = qualified.partition(".")[0]
-    return [qualified] if hasattr(module, head) or not module.__name__.startswith("pydantic") else []
+def _is_top_level(value: type | FunctionType, module: ModuleType | None) -> bool:
+    """A class that `create_model` made in a function carries the name of a module, but is not in it."""
+    name = value.__qualname__
+    return "<locals>" not in name and (isinstance(value, FunctionType) or hasattr(module, name.partition(".")[0]))
 
 
 def _is_authored(key: str, item: object) -> bool:
@@ -113,10 +114,14 @@ def _parts(value: object) -> object:
     """What decides the behaviour of an object that is neither plain data, a class nor a function."""
     if isinstance(value, FieldInfo):
         return [(key, item) for key, item in value.__repr_args__()] + [value.annotation, value.metadata]
+    if isinstance(value, re.Pattern):
+        return [value.pattern, value.flags]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
     if isinstance(value, MethodType | classmethod | staticmethod):
         return value.__func__
+    if type(value).__name__ == "TypeAliasType":
+        return getattr(value, "__value__", None)
     if isinstance(value, property):
         return value.fget
     if dataclasses.is_dataclass(value):
@@ -124,31 +129,6 @@ def _parts(value: object) -> object:
     if isinstance(value, BaseModel) or type(value).__module__ in ("__main__", "pydantic._internal._fields"):
         return getattr(value, "__dict__", None)
     return getattr(value, "__wrapped__", None)
-
-
-def _syntax(function: FunctionType) -> object:
-    """The source where there is one, because bytecode changes with Python's version."""
-    try:
-        if function.__name__ != "<lambda>":
-            return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(function))))
-    except (OSError, SyntaxError):
-        pass
-    return _bytecode(function.__code__)
-
-
-def _bytecode(code: CodeType) -> object:
-    constants = [
-        _bytecode(c) if isinstance(c, CodeType) else sorted(map(repr, c)) if isinstance(c, frozenset) else repr(c)
-        for c in code.co_consts
-    ]
-    return [code.co_code.hex(), code.co_names, constants]
-
-
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _global_names(constant)
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[str]:

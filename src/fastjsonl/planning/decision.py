@@ -1,5 +1,6 @@
 """Decide what a run does with a dataset that may already exist."""
 
+import shlex
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -57,7 +58,7 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
     if stored is None:
         return afresh("build")
     if settings.reset:
-        notice = f"--reset: {gone} of the old rows came from files that are gone or changed, and are not in the new one"
+        notice = f"--reset: {gone} of the old rows came from files that are gone or changed, and will not come back"
         return afresh("rebuild", *([notice] if gone else []))
     if differing and not settings.evolve:
         obstacle = _obstacle_to_rebuilding(project, stored, changes)
@@ -86,7 +87,7 @@ def evolution_faults_by_table(project: Project, stored: Manifest) -> dict[str, l
         if table.schema is None and not record.typed_by_values:
             found.append("its types would come from its values instead of its schema")
         if set(table.settings.unique_by) != set(record.unique_by):
-            found.append(f"unique_by was {list(record.unique_by)}")
+            found.append(f"unique_by was {', '.join(record.unique_by) or 'not set'}")
         faults[name] = found
     return faults
 
@@ -102,7 +103,7 @@ def evolution_objection(project: Project, stored: Manifest) -> str | None:
 
 
 def batch_objection(project: Project, stored: Manifest, tables: set[str]) -> str | None:
-    loaded = {record.table for record in stored.files if record.records > record.blank}
+    loaded = {record.table for record in stored.files if not record.is_empty}
     for name in project.catalog.batch_entities:
         if name in tables & loaded:
             return f'table "{name}" has a batch transform, whose result depends on all the input: use --reset'
@@ -119,7 +120,7 @@ def _compare(project: Project, found: Found, stored: Manifest | None) -> Changes
         own = compare(table, files, records.pop(table, []), project.catalog.entities[table].reader, as_new)
         changes.files += own.files
         changes.lost += own.lost
-    changes.lost += [record for orphans in records.values() for record in orphans if record.records > record.blank]
+    changes.lost += [record for orphans in records.values() for record in orphans if not record.is_empty]
     changes.files.sort(key=lambda change: (change.file.name, change.table))
     return changes
 
@@ -132,20 +133,19 @@ def _obstacle_to_rebuilding(project: Project, stored: Manifest, changes: Changes
             return f'the table "{name}" would disappear'
     if len(stored.loads) > 1:
         return f"the dataset has {len(stored.loads)} loads"
-    missing = [record.name for record in changes.lost] + [
-        c.file.name for c in changes.files if c.stored and c.file.trouble
-    ]
+    missing = sorted(record.name for record in changes.lost)
     return f"ingested files are gone, changed or no longer taken ({some_of(missing)})" if missing else None
 
 
 def _changed_files(changes: Changes) -> str | None:
-    changed = [change.stored for change in changes.files if change.state == "changed" and change.stored]
+    changed = {c.file.name: c.stored.accepted for c in changes.files if c.state == "changed" and c.stored}
     if not changed:
         return None
-    names, rows = [record.name for record in changed], sum(record.accepted for record in changed)
+    names, rows = list(changed), sum(changed.values())
+    pattern, them = (shlex.quote(names[0]), "it") if len(names) == 1 else ("PATTERN", "them")
     return (
         f"{some_of(names)} changed after being ingested. Use --reset to rebuild the dataset from today's input, or "
-        f"--as-new '{names[0]}' to keep the stored rows and read it as new, which might repeat {rows} rows"
+        f"--as-new {pattern} to keep the stored rows and read {them} as new, which might repeat {rows} rows"
     )
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from fastjsonl.errors import SetupError
 
 FORMAT_VERSION = 1
+LOAD_INFO = "_load_info"
 Tail = Literal["accepted", "rejected", "fault", "blank"]
 
 
@@ -22,6 +23,7 @@ class Part(_Record):
 
     name: str
     hash: str
+    size: int
     rows: int
     row_groups: list[tuple[int, int]]
     load: int
@@ -68,6 +70,11 @@ class FileRecord(_Record):
     @property
     def length(self) -> int:
         return sum(length for length, _ in self.digests)
+
+    @property
+    def is_empty(self) -> bool:
+        """A file that gave nothing could be the beginning of any other, so it identifies none."""
+        return self.records == self.blank
 
     @property
     def accepted(self) -> int:

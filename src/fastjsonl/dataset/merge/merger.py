@@ -4,22 +4,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
 from fastjsonl.dataset.merge.parts import Layout, PartFile, Stored, merge_task, write_part, write_runs
 from fastjsonl.dataset.merge.runs import Run, pack
-from fastjsonl.errors import RunError, SetupError
+from fastjsonl.dataset.merge.schemas import schema_from_values
+from fastjsonl.errors import RunError
 from fastjsonl.execution.runner import Runner, Task
-from fastjsonl.lanes.entity import LINE_NO, SOURCE_FILE, Catalog, Table
+from fastjsonl.lanes.entity import Catalog, Table
 from fastjsonl.lanes.pieces import PIECE_WEIGHT, Piece
 from fastjsonl.lanes.rejects import REJECTED, REJECTED_PYARROW_SCHEMA
 from fastjsonl.planning.manifest import TableRecord
-from fastjsonl.planning.project import hold_to_contract
-from fastjsonl.planning.tables import check_keys
 from fastjsonl.schema.encoding import decode_schema, encode_schema
-from fastjsonl.schema.from_values import TypesDisagree, common_schema
 from fastjsonl.settings import MIB, TableSettings
 
 _RUN_WEIGHT = 24 * MIB
@@ -76,11 +73,13 @@ class Merger:
             if _streams(table) and _weight(queue.pieces) >= self._part_size:
                 queue.writes += self._write(table, queue.pieces)
 
-    def new_rejects(self) -> list[PartFile]:
-        """Start every streamed table's last part, and wait for this load's rejects."""
+    def end_input(self) -> None:
+        """Start every streamed table's last part."""
         for name, queue in self._queues.items():
             if _streams(table := self._table(name)):
                 queue.writes += self._write(table, queue.pieces, final=True)
+
+    def new_rejects(self) -> list[PartFile]:
         return self._written(REJECTED)
 
     def finish(self, keep_stored: bool = False) -> dict[str, Merged]:
@@ -119,39 +118,52 @@ class Merger:
         table, old, pieces = self._table(name), self._stored.get(name), self._queues.get(name, _Queue()).pieces
         if old and name not in self._queues and name not in self._catalog.tables:
             return old
-        schema = _schema_from_values(table, old, pieces) if table.schema is None else table.schema
+        schema = (
+            schema_from_values(table, old.record if old else None, pieces) if table.schema is None else table.schema
+        )
         if not schema.names:
             return None
         layout = self.layout(name, schema)
-        keys: dict[str, Any] = {
-            "sort_by": layout.sort_by,
-            "unique_by": layout.unique_by,
-            "partition_by": layout.partition_by,
-        }
-        record = TableRecord(arrow_schema=layout.arrow_schema, typed_by_values=table.schema is None, **keys)
+        record = TableRecord(
+            arrow_schema=layout.arrow_schema,
+            typed_by_values=table.schema is None,
+            sort_by=layout.sort_by,
+            unique_by=layout.unique_by,
+            partition_by=layout.partition_by,
+            duplicates=old.record.duplicates if old else 0,
+        )
         stale = old is not None and _needs_rewriting(old.record, record)
-        stored = [Stored(part, part.runs(), stale) for part in (old.parts if old else ()) if part.rows]
+        old_parts = old.parts if old else []
+        stored = [Stored(part, part.runs(), stale) for part in old_parts if part.rows]
         fresh = list(pack((piece for piece in pieces if piece.rows), min(_RUN_WEIGHT, self._part_size)))
-        record.duplicates = old.record.duplicates if old else 0
         if layout.unique_by and fresh:
-            from fastjsonl.dataset.merge.shuffle import deduplicate
-
-            keep_last = table.settings.on_conflict == "update" and not keep_stored
-            runs = deduplicate(self._runner, layout, [*chain(*(one.runs for one in stored)), *fresh], keep_last)
-            record.duplicates += sum(run.lost for run in runs)
-            remaining = iter(runs)
-            for one in stored:
-                one.runs = list(islice(remaining, len(one.runs)))
-                one.stale |= any(run.lost for run in one.runs)
-            fresh = list(remaining)
+            fresh = self._deduplicate(layout, stored, fresh, table.settings.on_conflict == "update", keep_stored)
+            record.duplicates += sum(run.lost for run in chain(fresh, *(one.runs for one in stored)))
         if layout.order and (fresh or stale):
             from fastjsonl.dataset.merge.shuffle import sort
 
             parts = sort(self._runner, layout, stored, fresh, self._part_size)
         else:
             parts = self._in_source_order(layout, stored, fresh) + self._written(name)
-        unchanged_and_empty = old and not stale and not any(part.rows for part in old.parts)
-        return Merged(record, parts or (old.parts if old and unchanged_and_empty else [write_part([], layout)]))
+        return Merged(record, parts or [part for part in old_parts if not stale] or [write_part([], layout)])
+
+    def _deduplicate(
+        self, layout: Layout, stored: list[Stored], fresh: list[Run], keep_last: bool, keep_stored: bool
+    ) -> list[Run]:
+        """The fresh runs with their losers. The stored parts get theirs in place."""
+        from fastjsonl.dataset.merge.shuffle import deduplicate
+
+        old = [run for one in stored for run in one.runs]
+        if keep_last and keep_stored:  # the stored rows win by coming last
+            runs = deduplicate(self._runner, layout, fresh + old, keep_last)
+            runs = runs[len(fresh) :] + runs[: len(fresh)]
+        else:
+            runs = deduplicate(self._runner, layout, old + fresh, keep_last)
+        remaining = iter(runs)
+        for one in stored:
+            one.runs = list(islice(remaining, len(one.runs)))
+            one.stale |= any(run.lost for run in one.runs)
+        return list(remaining)
 
     def _in_source_order(self, layout: Layout, stored: list[Stored], fresh: list[Run]) -> list[PartFile]:
         groups = [*(one.runs for one in stored if one.stale), *_grouped(fresh, self._part_size)]
@@ -184,21 +196,3 @@ def _grouped(runs: list[Run], weight: int) -> Iterator[list[Run]]:
 def _needs_rewriting(old: TableRecord, new: TableRecord) -> bool:
     same_schema = decode_schema(old.arrow_schema).equals(decode_schema(new.arrow_schema), check_metadata=True)
     return not same_schema or old.partition_by != new.partition_by or new.sort_by not in ((), old.sort_by)
-
-
-def _schema_from_values(table: Table, old: Merged | None, pieces: list[Piece]) -> pa.Schema:
-    texts = dict.fromkeys([*([old.record.arrow_schema] if old else []), *(p.schema for p in pieces if p.schema)])
-    try:
-        schema = common_schema([decode_schema(text) for text in texts])
-        last = [own for own in (SOURCE_FILE, LINE_NO) if table.settings.source_columns and own.name in schema.names]
-        schema = pa.schema([*(own for own in schema if own not in last), *last])
-        if not schema.names and any(piece.rows for piece in pieces):
-            raise TypesDisagree("its rows have no columns")
-        if schema.names:
-            check_keys(table.name, schema, table.settings)
-            hold_to_contract(table.name, schema, table.settings)
-    except TypesDisagree as error:
-        raise TypesDisagree(f'table "{table.name}": {error}') from None
-    except SetupError as error:
-        raise RunError(str(error)) from None
-    return schema

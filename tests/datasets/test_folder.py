@@ -1,0 +1,91 @@
+import json
+
+import pytest
+from filelock import FileLock
+
+import fastjsonl
+from fastjsonl.errors import SetupError
+from tests.datasets.support import manifest, records
+
+
+@pytest.fixture
+def site(site):
+    site.write("t/a.jsonl", records(1))
+    return site.model("id: int")
+
+
+@pytest.mark.parametrize("count", [5000, 20], ids=["in a piece", "in the manifest"])
+def test_a_full_disk_loses_nothing(site, count):
+    resource = pytest.importorskip("resource")
+    for number in range(20):
+        site.write(f"t/old-{number}.jsonl", b"")
+    site.ingest()
+    before = site.published()
+    site.write("t/b.jsonl", records(*range(count)))
+    done = site.run_ingest(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)))
+    assert (done.returncode, site.published()) == (1, before)
+    assert "File too large" in done.stderr
+    assert "Traceback" not in done.stderr
+    site.ingest()
+    assert site.column("id") == [1, *range(count)]
+
+
+def test_a_second_run_is_refused_while_the_first_holds_the_dataset(site):
+    site.ingest()
+    with FileLock(site.output / ".fastjsonl/lock"), pytest.raises(SetupError, match="another run holds"):
+        site.ingest()
+    assert site.ingest().load is None
+
+
+@pytest.mark.parametrize("name", ["t/mine.parquet", "t", "report.txt", "_rejected/mine.txt"])
+def test_a_first_load_does_not_move_in_with_a_stranger(site, name):
+    (site.output / name).parent.mkdir(parents=True)
+    (site.output / name).write_text("mine")
+    with pytest.raises(SetupError, match="did not write it"):
+        site.ingest()
+    assert site.published() == {name: b"mine"}
+
+
+def test_a_stranger_is_neither_overwritten_nor_deleted(site):
+    site.ingest()
+    for name in ("notes.txt", "t/part-00001.parquet"):
+        (site.output / name).write_text("mine")
+    site.write("t/b.jsonl", records(2))
+    with pytest.raises(SetupError, match=r"part-00001\.parquet is there already"):
+        site.ingest()
+    site.ingest(reset=True)
+    assert [site.published()[name] for name in ("notes.txt", "t/part-00001.parquet")] == [b"mine"] * 2
+
+
+def test_a_lost_part_is_named_and_reset_mends_it(site):
+    site.ingest()
+    (site.output / "t/part-00000.parquet").unlink()
+    with pytest.raises(SetupError, match=r"lost .*part-00000.*--reset"):
+        site.ingest()
+    site.ingest(reset=True)
+    assert site.column("id") == [1]
+
+
+def test_a_part_that_was_altered_is_not_built_upon(site):
+    site.ingest(sort_by="id")
+    (site.output / "t/part-00000.parquet").write_text("mine")
+    site.write("t/b.jsonl", records(0, 2))
+    with pytest.raises(SetupError, match=r"part-00000.parquet has changed.*--reset"):
+        site.ingest(sort_by="id")
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"format": 2}, "format 2.*upgrade"),
+        ({"format": 2, "tables": "otherwise"}, "format 2.*upgrade"),
+        ({"tables": "otherwise"}, "damaged"),
+        ({"retired": ["../models.py"]}, "damaged"),
+    ],
+)
+def test_a_manifest_that_is_not_understood_is_refused(site, edit, message):
+    site.ingest()
+    (site.output / ".fastjsonl/manifest.json").write_text(json.dumps(manifest(site) | edit))
+    for command in (site.ingest, lambda: site.ingest(reset=True), lambda: fastjsonl.rejects(site.output)):
+        with pytest.raises(SetupError, match=message):
+            command()
