@@ -84,3 +84,10 @@ def test_an_unreadable_member_is_refused_alone(site, name, data):
     site.ingest(file_glob="*")
     assert f"{name}/b.jsonl" in refusal(site)
     assert site.column("n") == [1]
+
+
+def test_a_zip_directory_entry_that_hides_the_next_is_damage(site):
+    data = bytearray(zip_of({"a.jsonl": numbered(1), "b.jsonl": numbered(2)}))
+    data[data.index(b"PK\x01\x02") + 32] = 200  # the length of the first entry's comment
+    site.write("a.zip", bytes(data))
+    assert "damaged" in site.ingest(file_glob="*.zip").errors[0]

@@ -61,3 +61,10 @@ def test_a_damaged_array_is_refused_whole(site, text, cause):
     site.ingest(file_glob="*.json", max_line_size=1000)
     assert cause in refusal(site)
     assert site.rows() == []
+
+
+def test_text_inside_an_element_may_look_like_the_gap_between_two(site):
+    records = [{"n": n, "in": [{"n": 0}, {"n": 0}] * (n % 4 == 3), "s": '}, {"n"' * (n == 5)} for n in range(12)]
+    site.write("t/a.json", json.dumps(records))
+    site.ingest(file_glob="*.json")
+    assert (site.column("n"), site.rejects()) == (list(range(12)), [])

@@ -164,9 +164,7 @@ def test_polars_and_duckdb_read_every_type(site, file_format):
 
 
 def test_json_lines_output_keeps_every_value(site):
-    site.model(
-        "x: float; d: Annotated[Decimal, Field(max_digits=20, decimal_places=2)]; b: bytes; t: datetime; m: dict[int, Any]"
-    )
+    site.model("x: float; d: condecimal(max_digits=20, decimal_places=2); b: bytes; t: datetime; m: dict[int, Any]")
     site.write(
         "t/a.jsonl",
         '{"x":NaN,"d":123456789012345678.91,"b":"hi","t":"2024-01-01T01:00:00+01:00","m":{"1":[null]}}\nx\n',

@@ -1,5 +1,6 @@
 """The commands."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -145,6 +146,7 @@ def _load(run: Callable[[Settings, Progress], "IngestResult"], settings: Setting
     from fastjsonl.cli import show
     from fastjsonl.cli.dashboard import open_display
 
+    gc.freeze()  # the libraries' objects are here to stay, and collecting them at exit takes as long as a small load
     with _stdout_reserved(as_json), open_display(quiet) as progress:
         result = run(settings, progress)
     show.summary(result, quiet)

@@ -13,7 +13,8 @@ from fastjsonl.planning.project import Project
 from fastjsonl.planning.signature import differences
 from fastjsonl.schema.compare import evolution_faults
 from fastjsonl.schema.encoding import decode_schema
-from fastjsonl.sources.discovery import Found, anywhere, matcher
+from fastjsonl.sources.discovery import Found
+from fastjsonl.sources.patterns import anywhere, matcher
 
 Action = Literal["build", "rebuild", "add", "evolve"]
 

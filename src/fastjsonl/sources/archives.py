@@ -55,6 +55,8 @@ def list_members(
 def _zip_members(archive: SourceFile) -> Iterator[SourceFile]:
     with decompressed(archive) as (stream, _), zipfile.ZipFile(stream) as opened:
         for number, info in enumerate(opened.infolist()):
+            if b"PK\x01\x02" in info.comment or b"PK\x01\x02" in info.extra or "PK\x01\x02" in info.orig_filename:
+                raise zipfile.BadZipFile("an entry of its directory runs into the next")  # which would hide that one
             if info.filename.endswith("/"):
                 continue
             trouble = None

@@ -11,8 +11,6 @@ from fastjsonl.sources.files import SourceFile
 from fastjsonl.sources.listing import Input
 from fastjsonl.sources.patterns import anywhere, matcher
 
-__all__ = ["Found", "anywhere", "assign", "matcher"]
-
 
 @dataclass
 class Found:

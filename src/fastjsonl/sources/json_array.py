@@ -3,12 +3,16 @@
 import json
 import re
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from itertools import chain
+
+import orjson
 
 from fastjsonl.sources.files import UnreadableFile
 
 _SPACE = " \t\r\n"
 _AFTER = re.compile(r"[ \t\r\n]*(?:(,)[ \t\r\n]*|\])")
+_OBJECT_OPENING = re.compile(r'\{[ \t\r\n]*"[^"]*"')
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")
 _STRUCTURE = re.compile(r'\\.|["\[\]{},]', re.DOTALL)
 _CUT_SHORT = "the array is cut short"
@@ -31,6 +35,8 @@ def array_lines(chunks: Iterator[bytes], max_size: int) -> Iterator[bytes]:
         fault, too_deep = _CUT_SHORT, False
         try:
             while not closed:
+                if len(elements) == 1:
+                    at = _take_alike(text, len(elements[0]), at, elements)
                 end = _decode(text, at)[1]
                 if (after := _AFTER.match(text, end)) is None:
                     raise json.JSONDecodeError("a comma or ] must follow it", text, len(text) - _left(text, end))
@@ -57,6 +63,22 @@ def array_lines(chunks: Iterator[bytes], max_size: int) -> Iterator[bytes]:
             raise _damaged(count, fault)
     if any(rest.strip(_SPACE) for rest in chain([text], texts)):
         raise UnreadableFile('text follows its JSON array; if each line is a record, set format = "jsonl"')
+
+
+def _take_alike(text: str, end: int, start: int, elements: list[str]) -> int:
+    """Add the objects that are set apart as the second is from the first, and return where they end.
+
+    Splitting there is a guess, but a stretch that begins an element and parses is that very element.
+    """
+    if not (opening := _OBJECT_OPENING.match(text, start)):
+        return start
+    gap = text[end:start]
+    guesses = [opening[0] + rest for rest in text[opening.end() :].split(gap + opening[0])[:-1]]
+    parsed: list[object] = []
+    with suppress(ValueError):
+        parsed.extend(map(bool, map(orjson.loads, guesses)))
+    elements += [guess.rstrip(_SPACE) for guess in guesses[: len(parsed)]]
+    return start + sum(map(len, guesses[: len(parsed)])) + len(gap) * len(parsed)
 
 
 def _past_the_limits(texts: Iterator[str], count: int) -> Generator[bytes, None, tuple[str, bool]]:
