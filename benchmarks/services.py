@@ -17,7 +17,8 @@ from benchmarks.workloads import WORKLOADS
 FLAT = WORKLOADS["flat"]
 
 
-def on_dask(bench: Bench) -> Measurement:
+@contextmanager
+def dask_cluster() -> Iterator[str]:
     try:
         from distributed import LocalCluster
     except ImportError as error:
@@ -25,7 +26,12 @@ def on_dask(bench: Bench) -> Measurement:
 
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=CORES, threads_per_worker=1, processes=True, **local) as cluster:
-        return FLAT.using(scheduler=cluster.scheduler_address)(bench)
+        yield cluster.scheduler_address
+
+
+def on_dask(bench: Bench) -> Measurement:
+    with dask_cluster() as address:
+        return FLAT.using(scheduler=address)(bench)
 
 
 def delivery(bench: Bench) -> Measurement:

@@ -78,7 +78,10 @@ dict of models by table, one model, or what `-m` takes. In place of a module of 
 and hooks may be defined in a notebook, or in a script with no `__main__` guard.
 
 ```python
-result = fastjsonl.ingest("raw", "out", models={{"orders": Order}}, workers=4)
+import fastjsonl
+from models import Order
+
+result = fastjsonl.ingest("raw", "sales", models={{"orders": Order}}, workers=4)
 result.status, result.tables["orders"].rows
 result.scan("orders")  # a Polars LazyFrame
 ```

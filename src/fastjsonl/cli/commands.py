@@ -90,7 +90,7 @@ def check(config: Config = None, as_json: AsJson = False, **given: Any) -> None:
     raise typer.Exit(Exit.COMPLETED if result.valid else Exit.WRONG_SETUP)
 
 
-@app.command(no_args_is_help=True, epilog="Example: fastjsonl infer raw/ > models.py")
+@app.command(no_args_is_help=True, epilog="Example: fastjsonl infer raw/ > draft.py")
 @with_settings(_READING_SETTINGS)
 def infer(
     inputs: Annotated[

@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -137,9 +138,8 @@ class Judge:
         return accepted
 
     def _note_unknown(self, records: Iterable[Any], sink: Sink) -> None:
-        for record in records:
-            for path in set(self._keys.unknown(record)):
-                sink.notes[self._entity.name, path, UNKNOWN] += 1
+        for path, count in Counter(chain.from_iterable(map(self._keys.unknown, records))).items():
+            sink.notes[self._entity.name, path, UNKNOWN] += count
 
 
 def _sampled(flow: Flow, sample: list[int]) -> Iterator[Any]:

@@ -1,7 +1,7 @@
 """Find the keys that a model ignores, which is how new upstream fields get lost."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from fastjsonl.schema import core
@@ -19,17 +19,22 @@ class KeyTree:
     closed: bool = False
     values: "KeyTree | None" = None
 
-    def unknown(self, value: Any, prefix: str = "") -> Iterator[str]:
+    def unknown(self, value: Any) -> set[str]:
+        """The paths of the keys in a value that the model does not read."""
         if type(value) is list:
-            for item in value:
-                yield from self.unknown(item, prefix)
-        elif type(value) is dict:
-            for key, item in value.items():
-                below = self.keys.get(key, self.values)
-                if below is None and self.closed:
-                    yield f"{prefix}{key}"
-                elif below is not None and (below.keys or below.values):
-                    yield from below.unknown(item, f"{prefix}{key if key in self.keys else '*'}.")
+            return set().union(*map(self.unknown, value))
+        if type(value) is not dict:
+            return set()
+        found = set(map(str, value.keys() - self.keys.keys())) if self.closed else set()
+        for key in value if self.values else self._branches:
+            below = self.values or self.keys[key]
+            if (below.keys or below.values) and (paths := below.unknown(value.get(key))):
+                found.update(f"{'*' if self.values else key}.{path}" for path in paths)
+        return found
+
+    @cached_property
+    def _branches(self) -> list[str]:
+        return [key for key, below in self.keys.items() if below.keys or below.values]
 
 
 def sample_slots(count: int, opens_shard: bool) -> list[int]:

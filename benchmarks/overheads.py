@@ -1,0 +1,53 @@
+"""Two costs that no whole run shows: the calling process's time for each shard, and the search for unknown keys."""
+
+import cProfile
+import pstats
+import time
+from typing import Any
+
+import fastjsonl
+from benchmarks.bench import Bench
+from benchmarks.harness import make_parser, print_header, print_row
+from benchmarks.services import dask_cluster
+from benchmarks.workloads import WORKLOADS, Workload
+
+SMALL_SHARD, USUAL_SHARD = 256 << 10, 8 << 20
+
+
+def own_seconds(bench: Bench, workload: Workload, **settings: Any) -> float:
+    """The processor time of this process alone."""
+    source = workload.input(bench).path
+    with bench.output() as output:
+        started = time.process_time()
+        fastjsonl.ingest(source, output, models=f"benchmarks/{workload.model}", **settings)
+        return time.process_time() - started
+
+
+def seconds_for_a_shard(bench: Bench, **settings: Any) -> float:
+    """What more shards of the same input add, so that fixed costs drop out."""
+    few, many = (
+        own_seconds(bench, WORKLOADS["flat"], shard_size=size, **settings) for size in (USUAL_SHARD, SMALL_SHARD)
+    )
+    return (many - few) / (bench.size / SMALL_SHARD - bench.size / USUAL_SHARD)
+
+
+def share_of_the_search(bench: Bench, workload: Workload) -> float:
+    """An upper bound: the profiler slows the search, which is Python, far more than the rest."""
+    with cProfile.Profile() as profile:
+        own_seconds(bench, workload, workers=1)
+    stats = pstats.Stats(profile).get_stats_profile()
+    return stats.func_profiles["_note_unknown"].cumtime / stats.total_tt
+
+
+if __name__ == "__main__":
+    options = make_parser(__doc__).parse_args()
+    bench = Bench(options.size, options.seed, options.cache)
+    print_header("cost", "measured")
+    own_seconds(bench, WORKLOADS["flat"], workers=2)  # imports and caches
+    print_row("a shard, on the pool", f"{1000 * seconds_for_a_shard(bench, workers=2):.2f} ms")
+    with dask_cluster() as address:
+        print_row(
+            "a shard, on Dask, with its scheduler", f"{1000 * seconds_for_a_shard(bench, scheduler=address):.2f} ms"
+        )
+    for name in ("flat", "nested", "validator", "unknown-keys", "300-columns"):
+        print_row(f"the search for unknown keys, {name}", f"{share_of_the_search(bench, WORKLOADS[name]):.1%}")
