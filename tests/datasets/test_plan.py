@@ -126,3 +126,32 @@ def test_the_command_gives_each_files_state_as_json(site):
     assert [file["state"] for file in shown["files"]] == ["done", "grown", "changed", "new"]
     assert (done.returncode, shown["hash"]) == (2, manifest(site)["plan_hash"])
     assert "t/c.jsonl changed" in shown["objection"]
+
+
+SCRIPT_WITH_HIDDEN_PARTS = """
+import enum, functools, typing
+import fastjsonl, pydantic
+T = typing.TypeVar("T")
+class Size(enum.Enum):
+    SMALL = "s"
+    @classmethod
+    def _missing_(cls, value): return cls.SMALL if value == {} else None
+class Row(pydantic.BaseModel, typing.Generic[T]):
+    n: T
+    size: Size
+    _RATE: typing.ClassVar[int] = {}
+    _start: int = pydantic.PrivateAttr({})
+    @pydantic.computed_field
+    @functools.cached_property
+    def total(self) -> int: return self._start + self._RATE * {}
+print(fastjsonl.plan("in", models=dict(t=Row[int])).hash)
+"""
+
+
+def test_every_part_of_a_scripts_model_counts(site):
+    def plan_hash(*numbers):
+        command = [sys.executable, "-c", SCRIPT_WITH_HIDDEN_PARTS.format(*numbers)]
+        return subprocess.run(command, cwd=site.root, stdout=subprocess.PIPE, check=True).stdout
+
+    edits = [(2, 1, 1, 1), (1, 2, 1, 1), (1, 1, 2, 1), (1, 1, 1, 2), (1, 1, 1, 1), (1, 1, 1, 1)]
+    assert len({plan_hash(*numbers) for numbers in edits}) == 5

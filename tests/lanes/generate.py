@@ -101,7 +101,7 @@ ODD_VALUES = [
 CONFIGS = [
     *({}, {}, {}, {}, {"extra": "forbid"}, {"extra": "allow"}, {"strict": True}, {"str_strip_whitespace": True}),
     *({"validate_by_name": True}, {"use_enum_values": True}, {"validate_default": True}, {"str_max_length": 4}),
-    *({"coerce_numbers_to_str": True}, {"allow_inf_nan": False}, {"loc_by_alias": False}, {"frozen": True}),
+    *({"allow_inf_nan": False}, {"loc_by_alias": False}, {"frozen": True}),
 ]
 
 

@@ -78,7 +78,7 @@ TYPES = [
     (p.Base64Str, TEXT, "string", "aGk=", "hi"),
     (Decimal, pa.float64(), "number", "19.99", 19.99),
     (price(10, 2), pa.decimal128(10, 2), "decimal", "1.500", Decimal("1.50")),
-    (price(50, 2), TEXT, "decimal", "1" * 45, "1" * 45),
+    (price(50, 2), TEXT, "decimal", "1" * 45, "1" * 45 + ".00"),
     (p.PastDate, pa.date32(), "date", "2020-02-29", date(2020, 2, 29)),
     (datetime, INSTANT, "date-time", "2024-01-01T12:00:00", datetime(2024, 1, 1, 12, tzinfo=UTC)),
     (p.AwareDatetime, INSTANT, "date-time", "2024-01-01T12:00:00+02:00", datetime(2024, 1, 1, 10, tzinfo=UTC)),
@@ -130,6 +130,15 @@ TYPES = [
     (bool | str, TEXT, "json", "a", '"a"'),
     (Empty, TEXT, "json", {}, "{}"),
     (Tree, TEXT, "json", {"children": [{}]}, '{"children":[{"children":[]}]}'),
+    (p.Json, TEXT, "json", "null", None),
+    (list[p.OnErrorOmit[int]], pa.list_(pa.int64()), "array", [1, "x"], [1]),
+    (
+        Annotated[Annotated[Decimal, p.AfterValidator(abs)] | None, p.Field(max_digits=20, decimal_places=2)],
+        pa.decimal128(20, 2),
+        "decimal",
+        "-123456789012345678.91",
+        Decimal("123456789012345678.91"),
+    ),
     (p.Json[list[int]], pa.list_(pa.int64()), "array", "[1]", [1]),
     (Annotated[int, p.PlainSerializer(hex, return_type=str)], TEXT, "string", 255, "0xff"),
     (Annotated[int, p.PlainSerializer(hex, when_used="json")], pa.int64(), "integer", 255, 255),
@@ -282,3 +291,56 @@ def test_a_root_model_of_a_list_fills_the_column_root(site):
     site.write("t/a.jsonl", lines([1, 2], {"a": 1}))
     site.ingest()
     assert (site.rows(), len(site.rejects())) == ([{"root": [1, 2]}], 1)
+
+
+def test_only_decimal_fields_get_the_digits_as_written(site):
+    site.model("""
+        class Row(BaseModel):
+            model_config = ConfigDict(coerce_numbers_to_str=True)
+            s: list[str]
+            d: dict[str, condecimal(max_digits=20, decimal_places=17)]
+    """)
+    site.write("t/a.jsonl", '{"s":[0.10000000000000001],"d":{"s":0.10000000000000001}}')
+    site.ingest()
+    assert site.rows() == [{"s": ["0.1"], "d": [("s", Decimal("0.10000000000000001"))]}]
+
+
+def test_a_nested_root_model_keeps_its_own_settings(site):
+    site.model("""
+        class Tags(RootModel[list[str]]): pass
+        class Row(BaseModel):
+            model_config = ConfigDict(str_to_lower=True)
+            title: str
+            tags: Tags
+    """)
+    site.write("t/a.jsonl", lines({"title": "UP", "tags": ["UP"]}))
+    site.ingest()
+    assert site.rows() == [{"title": "up", "tags": ["UP"]}]
+
+
+def test_a_model_serializer_may_rename_keys(site):
+    site.model("""
+        class Row(BaseModel):
+            a: int
+            @model_serializer
+            def renamed(self):
+                return {"b": self.a}
+    """)
+    site.write("t/a.jsonl", lines({"a": 1}))
+    site.ingest()
+    assert site.rows() == [{"a": None, "_extra": '{"b":1}'}]
+
+
+def test_the_fields_of_a_subclass_that_a_validator_gives_are_named(site):
+    site.model("""
+        class Row(BaseModel):
+            x: int
+            @model_validator(mode="wrap")
+            @classmethod
+            def narrow(cls, value, handler):
+                return Sub.model_validate(value) if cls is Row else handler(value)
+        class Sub(Row):
+            y: int
+    """)
+    site.write("t/a.jsonl", lines({"x": 1, "y": 2}))
+    assert [note.key for note in site.ingest().notes] == ["y"]

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import fastjsonl
 from fastjsonl import SetupError
 from tests.support import SCALE, Site, duck, lines
 
@@ -128,3 +129,15 @@ def test_partition_values_are_escaped_and_read_back(site):
 def test_keys_must_be_plain_columns(site, chosen, says):
     with pytest.raises(SetupError, match=says):
         site.model("n: int; v: list[int]").ingest(**chosen)
+
+
+def test_a_number_that_is_stored_as_text_does_not_sort(site):
+    with pytest.raises(SetupError, match="stored as text"):
+        site.model("d: timedelta").ingest(sort_by="d")
+
+
+def test_a_replay_does_not_undo_an_order_that_was_only_left_out(site):
+    site.model(MODEL).write("t/a.jsonl", numbered(2, "x", 1))
+    site.ingest(sort_by="k")
+    with pytest.raises(SetupError, match="loaded with sort_by k"):
+        fastjsonl.replay(site.output, models=site.models)

@@ -37,6 +37,8 @@ def _summary(result: IngestResult) -> Iterator[str]:
     rows = [(name, t.rows, t.added, t.duplicates, t.rejected, t.dropped, _lane(t)) for name, t in result.tables.items()]
     used = [at for at in range(len(header)) if at < 2 or any(row[at] for row in rows)]
     yield from _some(_aligned([[row[at] for at in used] for row in (header, *rows)]))
+    if hopeless := [name for name, table in result.tables.items() if table.rejected and not table.accepted]:
+        yield f"note: no record of {some_of(hopeless)} was accepted; is it the right model?"
     if result.causes:
         yield "commonest causes of rejects (`fastjsonl rejects` has them all):"
         yield from _aligned([(c.count, _subject(c), c.where, inert(c.message, _MESSAGE_WIDTH)) for c in result.causes])

@@ -61,4 +61,4 @@ def _flows(block: Block, max_line_size: int) -> Iterator[Flow]:
         lines = block.data.removesuffix(b"\n").split(b"\n")
         for start in range(0, len(lines), _RECORDS_AT_ONCE):
             some = lines[start : start + _RECORDS_AT_ONCE]
-            yield parse_lines(some, range(len(some)), max_line_size, decimals=False)
+            yield parse_lines(some, range(len(some)), max_line_size)

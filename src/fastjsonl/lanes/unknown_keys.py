@@ -13,11 +13,15 @@ _FIRST, _THEN_EVERY = 64, 251
 
 @dataclass
 class KeyTree:
-    """The keys that a model reads at one place of a record. Where it may read or keep any, `closed` is false."""
+    """The keys that a model reads at one place of a record. Where it may read or keep any, `closed` is false.
+
+    `undecimal` has the keys below which no field is a Decimal.
+    """
 
     keys: dict[str, "KeyTree"] = field(default_factory=dict)
     closed: bool = False
     values: "KeyTree | None" = None
+    undecimal: set[str] = field(default_factory=set)
 
     def unknown(self, value: Any) -> set[str]:
         """The paths of the keys in a value that the model does not read."""
@@ -45,6 +49,7 @@ def sample_slots(count: int, opens_shard: bool) -> list[int]:
 
 def key_tree(schema: CoreSchema) -> KeyTree:
     trees: dict[str, KeyTree] = {}
+    has_decimals = schema.holds(schema.root, {"decimal"})
 
     def read(node: Node, config: Node) -> KeyTree:
         node = schema.resolve(node)
@@ -54,9 +59,12 @@ def key_tree(schema: CoreSchema) -> KeyTree:
         kind, config = node["type"], node.get("config", config)
         if kind in ("model-fields", "dataclass-args", "typed-dict"):
             tree.closed = (node.get("extra_behavior") or config.get("extra_fields_behavior") or "ignore") == "ignore"
+            decimal: set[str] = set()
             for name, declared in core.fields_of(node).items():
                 for key, *deeper in core.input_paths(name, declared, config):
                     tree.keys[str(key)] = KeyTree() if deeper else read(declared["schema"], config)
+                    (decimal if has_decimals and schema.holds(declared, {"decimal"}) else tree.undecimal).add(str(key))
+            tree.undecimal -= decimal
         elif kind == "dict" and "values_schema" in node:
             tree.values = read(node["values_schema"], config)
         # A validator that sees the raw value first may read any key of it.
@@ -64,7 +72,7 @@ def key_tree(schema: CoreSchema) -> KeyTree:
             inner = [child for child in core.children(node) if child["type"] not in _NO_KEYS]
             branches = [read(child, config) for child in inner]
             if len(branches) == 1:
-                tree.keys, tree.closed, tree.values = branches[0].keys, branches[0].closed, branches[0].values
+                vars(tree).update(vars(branches[0]))
                 return branches[0] if "ref" not in node else tree
             _unite(tree, branches)
         return tree

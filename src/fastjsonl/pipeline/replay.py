@@ -17,7 +17,7 @@ from fastjsonl.pipeline.load import Load, open_load
 from fastjsonl.pipeline.result import IngestResult
 from fastjsonl.pipeline.retry import Verdict, retry
 from fastjsonl.pipeline.session import open_session
-from fastjsonl.planning.decision import batch_objection, evolution_objection
+from fastjsonl.planning.decision import batch_objection, evolution_objection, forgotten_order
 from fastjsonl.planning.manifest import FileRecord, Manifest
 from fastjsonl.planning.project import Project
 from fastjsonl.planning.signature import keeping_input_settings
@@ -32,6 +32,8 @@ def run_replay(settings: Settings, progress: Progress) -> IngestResult:
     with open_session(project := Project.load(settings), dataset, progress) as session:
         base, entities = dataset.existing(), set(project.catalog.entities)
         if objection := evolution_objection(project, base) or batch_objection(project, base, entities):
+            raise SetupError(objection)
+        if not settings.evolve and (objection := forgotten_order(project, base)):
             raise SetupError(objection)
         size = sum(weight for part in base.tables[REJECTED].parts for _, weight in part.row_groups)
         with open_load(session, base, size) as load:

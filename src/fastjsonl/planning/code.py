@@ -17,7 +17,7 @@ from types import FunctionType, MethodType, ModuleType
 from uuid import UUID
 
 from pydantic import BaseModel
-from pydantic.fields import FieldInfo
+from pydantic.fields import FieldInfo, ModelPrivateAttr
 
 from fastjsonl.planning.modules import is_own_file, own_source
 from fastjsonl.planning.syntax import function_syntax, global_names, tree_syntax
@@ -64,7 +64,7 @@ class Code:
             if path := own_source(value):
                 self._add_file(value.__name__, path)
             return value.__name__
-        if typing.get_origin(value):
+        if typing.get_origin(value) not in (None, value):
             return self._describe([typing.get_origin(value), *typing.get_args(value)])
         if isinstance(value, type | FunctionType):
             return self._definition(value)
@@ -94,7 +94,7 @@ class Code:
             return [function_syntax(value), self._describe([value.__defaults__, value.__kwdefaults__, closed, used])]
         own = {key: item for key, item in vars(value).items() if _is_authored(key, item)}
         fields = [value.model_fields, value.model_config] if issubclass(value, BaseModel) else value.__annotations__
-        members = {m.name: m.value for m in value} if issubclass(value, enum.Enum) else own
+        members = own | ({m.name: m.value for m in value} if issubclass(value, enum.Enum) else {})
         return [name, self._describe([value.__bases__, fields, members])]
 
 
@@ -106,8 +106,9 @@ def _is_top_level(value: type | FunctionType, module: ModuleType | None) -> bool
 
 def _is_authored(key: str, item: object) -> bool:
     if isinstance(item, FunctionType | classmethod | staticmethod | property):
-        return not key.startswith(("__repr", "__annotate"))
-    return not key.startswith("_") or key == "__unique_by__"
+        return not key.startswith(("__repr", "__annotate", "__new", "_generate_next", "_new_member"))
+    machinery = key.startswith(("__", "_abc_")) or (key.startswith("_") and key.endswith("_"))
+    return not machinery or (key in ("__unique_by__", "__private_attributes__") and bool(item))
 
 
 def _parts(value: object) -> object:
@@ -122,6 +123,10 @@ def _parts(value: object) -> object:
         return value.__func__
     if type(value).__name__ == "TypeAliasType":
         return getattr(value, "__value__", None)
+    if isinstance(value, ModelPrivateAttr):
+        return [value.default, value.default_factory]
+    if isinstance(value, functools.cached_property):
+        return value.func
     if isinstance(value, property):
         return value.fget
     if dataclasses.is_dataclass(value):

@@ -67,7 +67,8 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
             return afresh("rebuild", f"rebuilding the dataset, because its plan has changed: {some_of(differing)}")
         objection: str | None = (
             f"the plan differs from the dataset's in {some_of(differing)}, and {obstacle}. Use --evolve to keep the "
-            "stored rows and apply the new plan to new records only, or --reset to rebuild from today's input alone"
+            "stored rows and apply the new plan to new records only (`fastjsonl replay` also tries the rejects again), "
+            "or --reset to rebuild from today's input alone"
         )
     else:
         objection = (evolution_objection(project, stored) if differing else None) or _changed_files(changes)
@@ -100,7 +101,19 @@ def evolution_objection(project: Project, stored: Manifest) -> str | None:
         faults.append(f"loader_file_format was {stored.file_format}")
     if not faults:
         return None
-    return f"the stored rows cannot be brought to the new plan: {'; '.join(faults)}. Use --reset to rebuild the dataset"
+    return (
+        f"the stored rows cannot be brought to the new plan: {'; '.join(faults)}. Give the settings and models that "
+        "the dataset was loaded with, or rebuild it with `fastjsonl ingest --reset`"
+    )
+
+
+def forgotten_order(project: Project, stored: Manifest) -> str | None:
+    """A replay records today's plan unasked, so a flag that was only left out must not undo a table's order."""
+    for name, table in project.catalog.tables.items():
+        for setting in ("sort_by", "partition_by"):
+            if (was := getattr(stored.tables.get(name), setting, ())) and not getattr(table.settings, setting):
+                return f'table "{name}" was loaded with {setting} {", ".join(was)}: give that again, or add --evolve'
+    return None
 
 
 def batch_objection(project: Project, stored: Manifest, tables: set[str]) -> str | None:

@@ -94,6 +94,9 @@ def check_keys(name: str, schema: pa.Schema, settings: TableSettings) -> None:
             kind = schema.field(column).type
             if pa.types.is_nested(kind) or (setting == "partition_by" and "binary" in str(kind)):
                 raise SetupError(f"{start} is a {str(kind).partition('<')[0]} column; it needs one of plain values")
+            spelled = (schema.field(column).metadata or {}).get(b"pydantic_type") in (b"duration", b"decimal")
+            if setting == "sort_by" and spelled and kind == pa.string():
+                raise SetupError(f"{start} is stored as text, and would not sort by its value: add a computed number")
 
 
 def _table(name: str, settings: TableSettings, columns: Struct, schema: pa.Schema) -> Table:

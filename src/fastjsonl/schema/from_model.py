@@ -100,7 +100,9 @@ class _Reader:
         given = self.column(returned) if returned else JSON
         untyped = given.kind in ("json", "map")
         if of_record and isinstance(column, Struct) and untyped and (top or serializer["type"] == "function-wrap"):
-            return replace(column, keeps_extra=True)
+            # It may add, drop or rename any key.
+            optional = {name: replace(own, nullable=True) for name, own in column.columns.items()}
+            return replace(column, columns=optional, keeps_extra=True)
         passes_none = column.nullable and serializer.get("when_used") == "unless-none"
         return replace(given, nullable=given.nullable or passes_none)
 
@@ -121,7 +123,7 @@ class _Reader:
             case "is-instance":
                 return (isinstance(node["cls"], type) and scalars.for_class(node["cls"])) or _OPAQUE
             case "nullable":
-                return replace(self.column(node["schema"], top), nullable=True)
+                return replace(self.column(node["schema"] | _digits(node), top), nullable=True)
             case "default":
                 column = self.column(node["schema"])
                 return replace(column, nullable=column.nullable or node.get("default", ...) is None)
@@ -161,7 +163,7 @@ class _Reader:
                 return column
             case "model-fields" | "dataclass-args" | "typed-dict":
                 return self._record(node)
-        return JSON if node["type"] == "any" else _OPAQUE
+        return JSON if node["type"] in ("any", "json") else _OPAQUE
 
     def _function(self, node: Node, top: bool) -> Column:
         function = core.function_of(node)
@@ -173,7 +175,11 @@ class _Reader:
                 return scalars.STRING
         elif node["type"] == "function-wrap" and "__get_pydantic_core_schema__" in name:
             return _OPAQUE  # a custom type, which may give anything
-        return self.column(node["schema"], top) if "schema" in node else _OPAQUE
+        if "schema" not in node:
+            return _OPAQUE
+        # Behind a validator, a decimal's constraints are functions around it. They still give its column.
+        rules = getattr(node["function"]["function"], "keywords", {}) if core.is_pydantics(function) else {}
+        return self.column(node["schema"] | _digits(rules | node), top)
 
     def _record(self, node: Node) -> Struct:
         columns = {}
@@ -189,6 +195,10 @@ class _Reader:
         column = self.column(node)
         comment = field.get("metadata", {}).get("pydantic_js_updates", {}).get("description")
         return replace(column, nullable=column.nullable or may_be_absent, comment=comment)
+
+
+def _digits(node: Node) -> Node:
+    return {key: node[key] for key in ("max_digits", "decimal_places") if key in node}
 
 
 def _union(branches: Sequence[Column], literal: bool = False) -> Column:

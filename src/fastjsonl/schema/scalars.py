@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -58,7 +59,7 @@ def for_class(cls: type) -> Scalar | None:
 
 def decimal(digits: int, places: int) -> Scalar:
     if digits > MAX_DECIMAL_DIGITS:  # Polars cannot read wider decimals, so they keep their digits as text
-        return _scalar("decimal", pa.string(), values.as_mixed_text)
+        return _scalar("decimal", pa.string(), partial(values.as_decimal_text, places=places))
     return _scalar("decimal", pa.decimal128(digits, places), values.as_decimal)
 
 

@@ -86,6 +86,15 @@ def as_decimal(value: Any) -> Decimal:
     return Decimal(f"{'-' * sign}{kept}E{int(exponent) + len(digits) - len(kept)}") if kept else Decimal(0)
 
 
+def as_decimal_text(value: Any, places: int) -> str:
+    """One spelling for each number, so that equal keys are equal text."""
+    if not isinstance(value, Decimal):
+        raise wrong_type(value, "decimals")
+    if not value.is_finite() or abs(value.adjusted()) > 4300 or Decimal(text := f"{value:z.{places}f}") != value:
+        raise ValueError(f"a decimal column with {places} places cannot hold {value}")
+    return text
+
+
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return str.__str__(value)
@@ -98,8 +107,6 @@ def as_text(value: Any) -> str:
 
 def as_mixed_text(value: Any) -> str:
     """A value of a column that holds numbers beside text."""
-    if isinstance(value, Decimal):
-        return str(value)
     return json.dumps(value) if isinstance(value, int | float) else as_text(value)
 
 

@@ -11,6 +11,7 @@ import orjson
 
 from fastjsonl.lanes.rejects import JSON_SPACE, KEPT_WHEN_CUT, Rejection, not_utf_8, too_long
 from fastjsonl.lanes.rows.flow import Flow, map_each
+from fastjsonl.lanes.unknown_keys import KeyTree
 
 MAX_DEPTH = 200
 _BOM = b"\xef\xbb\xbf"
@@ -41,18 +42,30 @@ def _exact_float(text: str) -> float:
     return written
 
 
+def _written_only_for_decimals(value: Any, keys: KeyTree | None) -> Any:
+    """Every other field gets the float that `json.loads` gives. `keys` is None where no Decimal lies below."""
+    if type(value) is list:
+        return [_written_only_for_decimals(item, keys) for item in value]
+    if type(value) is not dict:
+        return float(value) if keys is None and type(value) is _Written else value
+    for key, item in value.items():
+        below = None if keys is None or key in keys.undecimal else keys.keys.get(key) or keys.values or KeyTree()
+        value[key] = _written_only_for_decimals(item, below)
+    return value
+
+
 _decode = json.JSONDecoder().decode
 _decode_exactly = json.JSONDecoder(parse_float=_exact_float).decode
 
 
-def parse_lines(lines: list[bytes], slots: Sequence[int], max_size: int, decimals: bool) -> Flow:
-    """`decimals` says that the model has Decimal fields, which must get their digits as written."""
+def parse_lines(lines: list[bytes], slots: Sequence[int], max_size: int, decimals: KeyTree | None = None) -> Flow:
+    """`decimals` gives the keys of a model with Decimal fields, which must get their digits as written."""
     data = b"\n".join(lines)
     if verdicts := _over_limits(lines, data, max_size):
         lines = [b"0" if at in verdicts else line for at, line in enumerate(lines)]
         data = b"\n".join(lines)
     values, errors = map_each(orjson.loads, lines)
-    for at in errors.keys() | inexact_lines(data, decimals):
+    for at in errors.keys() | inexact_lines(data, decimals is not None):
         values[at] = _parse_slowly(lines[at], decimals)
         if values[at] is _BLANK or isinstance(values[at], Rejection):
             verdicts[at] = values[at]
@@ -107,7 +120,7 @@ def _too_deep(line: bytes) -> bool:
     return MAX_DEPTH + 1 in accumulate(steps)
 
 
-def _parse_slowly(line: bytes, decimals: bool) -> Any:
+def _parse_slowly(line: bytes, decimals: KeyTree | None) -> Any:
     """The standard parser decides what orjson refuses, such as NaN, and words the error."""
     line = line.removeprefix(_BOM).strip(JSON_SPACE)
     try:
@@ -117,7 +130,7 @@ def _parse_slowly(line: bytes, decimals: bool) -> Any:
     if not text or text.isspace():
         return _BLANK
     try:
-        return (_decode_exactly if decimals else _decode)(text)
+        return _written_only_for_decimals(_decode_exactly(text), decimals) if decimals else _decode(text)
     except ValueError as error:
         return Rejection(str(error))
     except RecursionError:

@@ -12,6 +12,7 @@ from fastjsonl.lanes.rejects import USER_FAULT, Misfit, Rejection
 from fastjsonl.lanes.rows.flow import Flow
 from fastjsonl.lanes.rows.json_lines import parse_lines
 from fastjsonl.lanes.rows.validation import NeedsInstances, plain_schema, plain_step, real_steps
+from fastjsonl.lanes.unknown_keys import KeyTree, key_tree
 from fastjsonl.schema.columns import JSON, Misfits, Struct
 from fastjsonl.schema.core import CoreSchema, Node
 from fastjsonl.schema.from_arrow import schema_columns
@@ -37,7 +38,10 @@ class RowLane:
         self._entity, self._catalog = entity, catalog
         self._tables: dict[str, Table] = {}
         schema = CoreSchema(entity.model)
-        self._decimals = schema.holds(schema.root, {"decimal"})
+        # A transform file may move any value to a Decimal field.
+        self._decimals = (
+            (KeyTree() if entity.reshape else key_tree(schema)) if schema.holds(schema.root, {"decimal"}) else None
+        )
         self._wraps_root = not entity.branches and not is_row(root_column(entity.model))
         self.plain_schema: Node | NeedsInstances
         try:

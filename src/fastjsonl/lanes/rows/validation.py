@@ -1,7 +1,6 @@
 """Validate a record and dump it, without building the model's instance where that would add nothing."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -13,6 +12,7 @@ from fastjsonl.schema.core import CoreSchema, Node
 
 _PLAIN_HOLDERS = frozenset({"nullable", "default", "list", "tuple", "dict", "tagged-union"})
 _PLAIN_HOLDERS |= {"model", "model-fields", "model-field", "typed-dict", "typed-dict-field"}
+_KEY_SETTINGS = frozenset({"title", "extra_fields_behavior", "validate_by_alias", "validate_by_name"})
 EMPTY_FACTORIES = (list, dict, set, tuple, frozenset)
 
 
@@ -23,7 +23,10 @@ class NeedsInstances(Exception):
 def real_steps(model: type[BaseModel]) -> list[Callable[[Any], Any]]:
     """`model_validate` and `model_dump`, past their Python wrappers unless the model has its own."""
     validate = model.__pydantic_validator__.validate_python
-    dump = partial(model.__pydantic_serializer__.to_python, by_alias=False, warnings=False)
+
+    def dump(instance: BaseModel) -> Any:  # by its own serializer, since a validator may give a subclass
+        return instance.__pydantic_serializer__.to_python(instance, by_alias=False, warnings=False)
+
     schema = CoreSchema(model)
     keeps_extra = any(_allows_extra(node) for node in (schema.root, *schema.below(schema.root)))
     return [
@@ -59,6 +62,10 @@ def plain_schema(model: type[BaseModel]) -> Node:
         raise NeedsInstances("its own model_validate or model_dump")
     schema = CoreSchema(model)
     nested = schema.holds(schema.root, {"model"})
+    nodes = [schema.root, *schema.below(schema.root)]
+    # A RootModel leaves no node to carry its own settings, so its root would take those of the model around it.
+    if any(n.get("root_model") for n in nodes) and any(n.get("config", {}).keys() - _KEY_SETTINGS for n in nodes):
+        raise NeedsInstances("a RootModel beside model settings")
 
     def rewrite(node: Node) -> Node:
         node = schema.resolve(node)
@@ -92,7 +99,7 @@ def _objection(node: Node, schema: CoreSchema, nested: bool) -> str | None:
         if sees_siblings or "schema" not in node or schema.holds(node, {"any"}):
             return "a validator that may handle models"
     if kind == "default":
-        empty = node["default_factory"] in EMPTY_FACTORIES if "default_factory" in node else not node["default"]
+        empty = node["default_factory"] in EMPTY_FACTORIES if "default_factory" in node else not node.get("default")
         if (has_models and not empty) or (nested and node.get("default_factory_takes_data")):
             return "a default that may be a model"
     return _model_objection(node) if kind == "model" else None
@@ -103,7 +110,7 @@ def _model_objection(node: Node) -> str | None:
     if node.get("custom_init") or node.get("post_init"):
         return "__init__, model_post_init or private attributes"
     if node.get("root_model"):
-        return "a configured RootModel" if config.keys() - {"title"} else None
+        return None
     if inner["type"] != "model-fields":
         return "a validator of a whole model"
     if config.get("from_attributes") or node.get("strict"):
