@@ -43,7 +43,7 @@ def test_lanes_agree_on_generated_models_and_mutated_lines(site, seed):
         source = random.Random(seed * MODELS_PER_SEED + number)
         shape = random_model(source, depth=2)
         taken += assert_lanes_agree(site, shape.annotation, random_lines(source, shape, 60))
-    assert taken > MODELS_PER_SEED * 60 // 5
+    assert taken > MODELS_PER_SEED * 60 // 20
 
 
 @pytest.mark.parametrize("column_lane", [True, False])

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fastjsonl.settings import MIB
 from fastjsonl.sources.delimited import Header
 
-CHUNK_SIZE = 2 * MIB
+CHUNK_SIZE = 4 * MIB
 # Freeing one large block teaches glibc to keep such blocks. Otherwise every shard pays for its pages anew.
 bytes(31 * MIB)
 

@@ -50,7 +50,9 @@ def array_lines(chunks: Iterator[bytes], max_size: int) -> Iterator[bytes]:
         except RecursionError:
             too_deep = True
         if elements:
-            yield (_LINE_BREAK.sub("", "\0".join(elements)).replace("\0", "\n") + "\n").encode("latin-1")
+            joined = "\0".join(elements)
+            joined = _LINE_BREAK.sub("", joined) if "\n" in joined or "\r" in joined else joined
+            yield (joined.replace("\0", "\n") + "\n").encode("latin-1")
         text, count = text[at:], count + len(elements)
         if closed:
             break
@@ -70,14 +72,14 @@ def _take_alike(text: str, end: int, start: int, elements: list[str]) -> int:
 
     Splitting there is a guess, but a stretch that begins an element and parses is that very element.
     """
-    if not (opening := _OBJECT_OPENING.match(text, start)):
+    if not (opening := _OBJECT_OPENING.match(text, start)) or "\0" in text:
         return start
     gap = text[end:start]
-    guesses = [opening[0] + rest for rest in text[opening.end() :].split(gap + opening[0])[:-1]]
+    guesses = text[start:].replace(gap + opening[0], "\0" + opening[0]).split("\0")[:-1]
     parsed: list[object] = []
     with suppress(ValueError):
         parsed.extend(map(bool, map(orjson.loads, guesses)))
-    elements += [guess.rstrip(_SPACE) for guess in guesses[: len(parsed)]]
+    elements += guesses[: len(parsed)]
     return start + sum(map(len, guesses[: len(parsed)])) + len(gap) * len(parsed)
 
 

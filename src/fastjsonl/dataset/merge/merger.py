@@ -55,9 +55,9 @@ class Merger:
             numbered = piece.table == REJECTED or table.settings.source_columns
             queue.open.append(piece if numbered else replace(piece, line_offset=0))
             self._open.add(piece.table)
-            if _streams(table) and _weight(queue.open) >= self._part_size:
+            if _streams(table) and self._overflows(queue.open):
                 queue.writes += self._write(table, queue.pieces)
-                queue.open_writes += self._write(table, queue.open)
+                queue.open_writes += self._write_full(table, queue.open)
 
     def end_file(self, keep: bool) -> None:
         while self._open:
@@ -70,13 +70,17 @@ class Merger:
                 for piece in queue.open:
                     Path(piece.file.path).unlink(missing_ok=True)
             queue.open, queue.open_writes = [], []
-            if _streams(table) and _weight(queue.pieces) >= self._part_size:
-                queue.writes += self._write(table, queue.pieces)
+            if _streams(table):
+                queue.writes += self._write_full(table, queue.pieces)
 
     def end_input(self) -> None:
-        """Start every streamed table's last part."""
+        """Start every streamed table's last part. A heavy one is halved, as the other workers have nothing to do."""
         for name, queue in self._queues.items():
             if _streams(table := self._table(name)):
+                if 2 * _weight(queue.pieces) > self._part_size:
+                    half = len(queue.pieces) // 2
+                    queue.writes += self._write(table, queue.pieces[:half], final=True)
+                    del queue.pieces[:half]
                 queue.writes += self._write(table, queue.pieces, final=True)
 
     def new_rejects(self) -> list[PartFile]:
@@ -99,6 +103,18 @@ class Merger:
         if name.startswith("_"):
             return Table(name, _PLAIN, schema=REJECTED_PYARROW_SCHEMA)
         return self._catalog.table(name)
+
+    def _overflows(self, pieces: list[Piece]) -> bool:
+        """Half a part is held back, so that the input's end leaves work for more than one worker."""
+        return 2 * _weight(pieces) >= 3 * self._part_size
+
+    def _write_full(self, table: Table, pieces: list[Piece]) -> list[Task[list[PartFile]]]:
+        writes = []
+        while self._overflows(pieces):
+            full = next(pack(pieces, self._part_size)).pieces
+            del pieces[: len(full)]
+            writes += self._write(table, list(full))
+        return writes
 
     def _write(self, table: Table, pieces: list[Piece], final: bool = False) -> list[Task[list[PartFile]]]:
         """Start a part of all the pieces. The last part leaves its pieces, since new files could still join it."""
