@@ -82,6 +82,7 @@ SCENARIOS = {
     "replay": Scenario(partial(stages.replay, Workload(at_most=2 * MILLION_LINES)), "million-lines"),
     # Servers
     "dask": Scenario(services.on_dask, "plain"),
+    "dask-warm": Scenario(partial(services.on_dask, warm=True), "plain"),
     "bare-copy": Scenario(services.bare_copy),
     "postgres": Scenario(services.delivery, "bare-copy"),
     # Start-up

@@ -29,9 +29,13 @@ def dask_cluster() -> Iterator[str]:
         yield cluster.scheduler_address
 
 
-def on_dask(bench: Bench) -> Measurement:
+def on_dask(bench: Bench, warm: bool = False) -> Measurement:
+    """A new cluster's workers import fastjsonl during the run. `warm` ones have done a load before."""
     with dask_cluster() as address:
-        return FLAT.using(scheduler=address)(bench)
+        workload = FLAT.using(scheduler=address)
+        if warm:
+            workload(bench)
+        return workload(bench)
 
 
 def delivery(bench: Bench) -> Measurement:

@@ -17,6 +17,7 @@ import pydantic
 from fastjsonl import __version__
 from fastjsonl.config import is_file_reference
 from fastjsonl.errors import RunError, SetupError
+from fastjsonl.execution.memory import keep_freed_blocks
 from fastjsonl.lanes.entity import Catalog, LoadStamp
 from fastjsonl.lanes.judge import Judge
 from fastjsonl.planning.code import Code
@@ -76,6 +77,7 @@ class Job:
     def judge(self, entity: str) -> Judge:
         loaded, key = self._load(), (threading.get_ident(), entity)
         if key not in loaded.judges:
+            keep_freed_blocks()
             loaded.judges[key] = Judge(loaded.catalog.entities[entity], loaded.catalog, self.stamp)
         return loaded.judges[key]
 

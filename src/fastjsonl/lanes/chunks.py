@@ -13,8 +13,6 @@ from fastjsonl.settings import MIB
 from fastjsonl.sources.delimited import Header
 
 CHUNK_SIZE = 4 * MIB
-# Freeing one large block teaches glibc to keep such blocks. Otherwise every shard pays for its pages anew.
-bytes(31 * MIB)
 
 
 @dataclass
