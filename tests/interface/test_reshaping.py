@@ -92,7 +92,8 @@ def test_a_batch_table_takes_neither_a_later_load_nor_a_replay(site):
     site.write("t/b.jsonl", numbered(10))
     with pytest.raises(SetupError, match="--reset"):
         site.ingest(transform=transform)
-    assert fastjsonl.replay(site.output, models=site.models, transform=transform).load is None
+    with pytest.raises(SetupError, match="--reset"):
+        fastjsonl.replay(site.output, models=site.models, transform=transform)
     site.ingest(transform=transform, reset=True)
     assert site.column("id") == [610]
 
