@@ -127,6 +127,7 @@ def test_a_shard_that_kills_every_worker_fails_the_run(site, client):
 def test_a_cluster_that_goes_away_fails_the_run_and_a_local_one_goes_on(site):
     dying(site, times=1)
     with local_cluster(1) as doomed, ThreadPoolExecutor(1) as thread:
+        doomed.scheduler.allowed_failures = 99  # or closing its worker would count as the shard's second kill
         run = thread.submit(site.run_ingest, "--scheduler", doomed.scheduler_address, "--shard-size=4KiB")
         wait_until(lambda: (site.root / "deaths").read_text() == "0", "the worker to die")
         doomed.close()
