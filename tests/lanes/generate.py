@@ -54,6 +54,7 @@ LEAVES = [
     (Annotated[float, Field(gt=0, allow_inf_nan=False)], 1.5, ["0.25", "10"]),
     (Annotated[float, Field(le=10)], 1.5, ["0.25", "10"]),
     (Annotated[str, Field(pattern="^[a-z]*$", max_length=3)], "abc", ['"ab"', '""', '"xyz"']),
+    (Annotated[str, Field(min_length=1, max_length=2)], "ab", ['"ab"', '"é😀"', '"a"']),
     (Literal["a", "b"], "a", ['"a"', '"b"']),
     (Literal[1, 2], 2, ["1", "2"]),
     (Colour, Colour.RED, ['"red"', '"blue"']),

@@ -9,10 +9,12 @@ from itertools import accumulate
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastjsonl.lanes.lines import split
 from fastjsonl.settings import MIB
 from fastjsonl.sources.delimited import Header
 
 CHUNK_SIZE = 4 * MIB
+_WORTH_SPLITTING = CHUNK_SIZE // 4
 
 
 @dataclass
@@ -41,6 +43,7 @@ class Stretch:
     header: Header | None = None
     too_long: bool = False
     first_line: int = 0
+    lines: pa.BinaryArray | None = None
 
 
 @dataclass
@@ -54,6 +57,11 @@ class Chunk:
     @cached_property
     def data(self) -> bytes:
         return b"".join([stretch.data for stretch in self.stretches])
+
+    @property
+    def lines(self) -> pa.BinaryArray:
+        known = self.stretches[0].lines if len(self.stretches) == 1 else None
+        return split(self.data) if known is None else known
 
     def locate(self, slot: int) -> tuple[Stretch, int]:
         """The stretch that a slot is in, and its line number."""
@@ -107,9 +115,12 @@ def _cut(stretch: Stretch, max_lines: int) -> Iterator[tuple[Stretch, int]]:
     start, size = 0, len(data) if stretch.header else len(data) // -(-len(data) // CHUNK_SIZE)
     while start < len(data):
         end = data.find(b"\n", min(start + size, len(data) - 1)) + 1
-        count = data.count(b"\n", start, end)
+        part = Stretch(data[start:end], stretch.tally, stretch.offset + start, stretch.header, stretch.too_long)
+        # Splitting costs no more than counting, and the column lane needs it anyway.
+        part.lines = split(part.data) if end - start > _WORTH_SPLITTING else None
+        count = part.data.count(b"\n") if part.lines is None else len(part.lines)
         if count > max_lines and not stretch.header:
             size = size * max_lines // count * 7 // 8
             continue
-        yield Stretch(data[start:end], stretch.tally, stretch.offset + start, stretch.header, stretch.too_long), count
+        yield part, count
         start = end

@@ -22,7 +22,7 @@ _LEAF_NODES = frozenset(
     | {"lax-or-strict", "json-or-python", "function-before", "function-after", "function-wrap", "function-plain"}
 )
 _INERT_KEYS = frozenset({"type", "metadata", "serialization", "strict"})
-_BOUNDS = frozenset({"gt", "ge", "lt", "le"})
+_BOUNDS = frozenset({"gt", "ge", "lt", "le", "min_length", "max_length"})
 _ISO_COLUMNS = {"date": "date", "date-time": "datetime", "date-time-naive": "datetime"}
 _LIST_KEYS = _INERT_KEYS | {"items_schema", "min_length", "max_length", "fail_fast"}
 _INERT_SETTINGS = frozenset(

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from fastjsonl.lanes.lines import text_of
+
 _SPACE = r"[ \t]*"
 _TOKENS = {
     pa.string(): r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrtu])*"',
@@ -21,31 +23,12 @@ _MOST_FAILURES = 48
 NULL_MARK = f"~{os.urandom(4).hex()}"
 
 
-def split(data: bytes) -> pa.BinaryArray:
-    """The lines with their line ends, as a view of the data."""
-    bare = pc.split_pattern(_as_one_value(data), "\n").values
-    starts = pa.Array.from_buffers(pa.int32(), len(bare), [None, bare.buffers()[1]])
-    offsets = pc.add(starts, pa.arange(0, len(bare)).cast(pa.int32()))
-    return pa.Array.from_buffers(pa.binary(), len(bare) - 1, [None, offsets.buffers()[1], pa.py_buffer(data)])
-
-
-def text_of(lines: pa.BinaryArray) -> pa.Buffer:
-    """The lines' bytes, without a copy."""
-    offsets = pa.Array.from_buffers(pa.int32(), len(lines) + 1, [None, lines.buffers()[1]], offset=lines.offset)
-    start, end = offsets[0].as_py(), offsets[-1].as_py()
-    return lines.buffers()[2].slice(start, end - start)
-
-
 def in_braces(lines: pa.BinaryArray) -> pa.BooleanArray:
     """No object can span two such lines, so as many objects as lines means one on each."""
     closes = pc.ends_with(lines, "}\n")
     if closes.false_count:
         closes = pc.or_(closes, pc.ends_with(lines, "}\r\n"))
     return pc.and_(pc.starts_with(lines, "{"), closes)
-
-
-def has_null(data: bytes) -> bool:
-    return bool(pc.match_substring_regex(_as_one_value(data), "null")[0].as_py())  # six times as fast as `in`
 
 
 def has_escaped_null_key(lines: pa.BinaryArray) -> pa.BooleanArray:
@@ -90,11 +73,6 @@ def decode_around(lines: pa.BinaryArray, kind: pa.StructType) -> Iterator[tuple[
         elif count > 1:
             failures += 1
             waiting += [(start + count // 2, count - count // 2), (start, count // 2)]
-
-
-def _as_one_value(data: bytes) -> pa.BinaryArray:
-    offsets = pa.array([0, len(data)], pa.int32())
-    return pa.Array.from_buffers(pa.binary(), 1, [None, offsets.buffers()[1], pa.py_buffer(data)])
 
 
 def _pattern(kind: pa.DataType) -> str:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from fastjsonl.lanes.columns import decoder
 from fastjsonl.lanes.columns.compiler import Compiler, Unsuited
 from fastjsonl.lanes.columns.wires import Object, odd_floats
+from fastjsonl.lanes.lines import has_null, text_of
 from fastjsonl.lanes.rows.json_lines import inexact_lines
 from fastjsonl.schema import arrays
 from fastjsonl.schema.columns import Struct
@@ -46,7 +47,7 @@ class ColumnLane:
         """`every` is `data`, split into lines."""
         lines, slots = _only(self._candidates(every, data), every, pa.arange(0, len(every)))
         mark = None
-        if self._compiled.marked_keys and decoder.has_null(data):
+        if self._compiled.marked_keys and has_null(data):
             mark = decoder.NULL_MARK
             if b"\\" in data:
                 lines, slots = _only(pc.invert(decoder.has_escaped_null_key(lines)), lines, slots)
@@ -61,7 +62,7 @@ class ColumnLane:
         left, left_slots = [], []
         if len(slots) < len(every):
             is_left = arrays.all_but(len(every), slots)
-            left = decoder.text_of(every.filter(is_left)).to_pybytes().split(b"\n")[:-1]
+            left = text_of(every.filter(is_left)).to_pybytes().split(b"\n")[:-1]
             left_slots = arrays.places(is_left)
         sampled = set(sample).difference(left_slots) if self._compiled.ignores_keys else ()
         return Taken(rows, slots, left, left_slots, [every[slot].as_py()[:-1] for slot in sampled])

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from fastjsonl.lanes.chunks import Chunk
 from fastjsonl.lanes.columns.compiler import Unsuited
-from fastjsonl.lanes.columns.decoder import split
 from fastjsonl.lanes.columns.lane import ColumnLane, Taken
 from fastjsonl.lanes.entity import Catalog, Entity
 from fastjsonl.lanes.rows.lane import RowLane
@@ -33,7 +32,7 @@ class Shortcut:
         schema, columns = self._rows.plain_schema, self._columns
         if self.barred or self._resting or columns is None or isinstance(schema, NeedsInstances):
             return None
-        lines = split(chunk.data)
+        lines = chunk.lines
         if self._lane is None:
             count = max(1, min(_SAMPLE_LINES, _SAMPLE_SIZE * chunk.count // len(chunk.data)))
             slots = range(0, chunk.count, -(-chunk.count // count))
@@ -75,7 +74,7 @@ class Shortcut:
 
     def _probe(self, data: bytes) -> float:
         """The row lane's seconds for a byte. The model runs no code of the user's, so a trial does no harm."""
-        end = data.find(b"\n", len(data) // 6)
+        end = data.find(b"\n", len(data) // 12)
         started = time.thread_time()
         lines = data[:end].split(b"\n")
         flow = self._rows.parse(lines, range(len(lines)))

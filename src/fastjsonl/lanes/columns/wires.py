@@ -31,7 +31,7 @@ class Wire(Protocol):
 class Leaf:
     """Without `validate`, every value of the decoded type is valid as it is.
 
-    A `bounded` field takes a range of numbers, so that a yes for the two extremes is one for all between.
+    A `bounded` field takes a range of numbers or of lengths, so that a yes for the two extremes is one for all between.
     With `iso_text`, Arrow reads the text that Pydantic has accepted, which is ten times as fast as going by objects.
     """
 
@@ -47,7 +47,7 @@ class Leaf:
     def convert(self, decoded: pa.Array, null_mark: str | None) -> Converted:
         if self.validate is None:
             return decoded, set()
-        if self.bounded and not _verdicts(self.validate, list(pc.min_max(decoded).as_py().values()))[1]:
+        if self.bounded and not _verdicts(self.validate, _extremes(decoded))[1]:
             return decoded, set()
         encoded = decoded.dictionary_encode()
         distinct = encoded.dictionary.to_pylist()
@@ -157,6 +157,14 @@ def odd_floats(decoded: pa.Array) -> set[int]:
         return set()
     minus_zero = pc.equal(decoded.view(pa.int64()), pa.scalar(-(2**63), pa.int64()))
     return set(arrays.places(pc.or_(minus_zero, pc.invert(pc.is_finite(decoded)))))
+
+
+def _extremes(decoded: pa.Array) -> list[Any]:
+    if decoded.type != pa.string():
+        return list(pc.min_max(decoded).as_py().values())
+    lengths = pc.utf8_length(decoded)
+    edges = [edge for edge in pc.min_max(lengths).values() if edge.is_valid]
+    return [decoded[pc.index(lengths, edge).as_py()].as_py() for edge in edges]
 
 
 def _verdicts(validate: ValidateAll, values: list[Any]) -> tuple[list[Any], set[int]]:
