@@ -28,12 +28,12 @@ class Ingest:
                 workload.input(BENCH)
 
     def setup(self, name: str) -> None:
+        self.scratch = tempfile.TemporaryDirectory()  # first, since asv tears down after a skip too
         self.workload = WORKLOADS[name]
         try:
             self.source = self.workload.input(BENCH)
         except Skipped as reason:
             raise NotImplementedError(reason) from reason  # asv's way to skip
-        self.scratch = tempfile.TemporaryDirectory()
 
     def teardown(self, name: str) -> None:
         self.scratch.cleanup()
