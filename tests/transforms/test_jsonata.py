@@ -1,4 +1,5 @@
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -95,6 +96,31 @@ def test_a_large_integer_can_be_scaled_to_a_float():
 def test_a_result_that_needs_the_last_digits_is_an_error(formula):
     reshaped = apply(jsonata(f'{{"x": {formula}}}'), [{"a": BIG, "b": BIG + 5000}])
     assert "past 2^53" in str(reshaped.errors[0])
+
+
+def ingest_decimals(site, expression, data):
+    site.model("d: condecimal(max_digits=38, decimal_places=20); e: Any = None").write("t/a.jsonl", data)
+    (site.root / "t.yaml").write_text(jsonata(expression))
+    site.ingest(transform=site.root / "t.yaml")
+
+
+def test_a_copied_decimal_keeps_its_digits(site):
+    numbers = ["123456789012345678.91", "-1234567890123456.78", "1.00000000000000000001", "0.10000000000000001", "2.5"]
+    ingest_decimals(site, '{"d": a, "e": b}', "".join(f'{{"a": {n}, "b": {BIG}}}\n' for n in numbers))
+    assert site.rows() == [{"d": Decimal(n), "e": str(BIG)} for n in numbers]
+
+
+def test_decimals_that_share_a_double_are_told_apart_from_each_other_and_from_it(site):
+    numbers = ["1.00000000000000000002", "1.00000000000000000001", "1.0"]
+    ingest_decimals(site, '$append(xs, [1, xs[0] * 2]).{"d": $}', f'{{"xs": [{", ".join(numbers)}]}}\n')
+    assert site.column("d") == [*map(Decimal, numbers), 1, 2]
+
+
+@pytest.mark.parametrize("formula", ["a - b", "a = b ? 1 : 0"])
+def test_a_result_that_needs_a_decimals_last_digits_rejects_its_line(site, formula):
+    ingest_decimals(site, f'{{"d": {formula}}}', '{"a": 1.00000000000000000002, "b": 1.00000000000000000001}\n')
+    assert site.rows() == []
+    assert "more digits than a double holds" in site.rejects()[0]["error_detail"]
 
 
 def test_converted_dates_come_through_intact_and_read_as_text():

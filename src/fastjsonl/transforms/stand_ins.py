@@ -5,6 +5,9 @@ A date goes in as ISO text, and is a date again wherever that text comes out who
 JSONata's numbers are doubles, so a large integer goes in as a nearby double that stands for it alone, and is put
 back wherever that double, or its spelling, comes out. The expression runs twice, with doubles from below and from
 above. If the two results differ, they depend on digits that JSONata never saw, and there is no right answer to give.
+
+A float that remembers its digits, for a Decimal field, goes in as a plain one. A second run, with a double that stands
+for it alone, shows where it was copied, and there it gets its digits back.
 """
 
 import math
@@ -12,6 +15,8 @@ import re
 import struct
 from collections.abc import Callable, Iterator
 from datetime import date
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import orjson
@@ -19,6 +24,10 @@ import orjson
 _EXACT = 2**53
 _SMALL, _APART = 3 * 2**50 + 271_828_182_845, 2**24
 _SPELLING = re.compile(r"[0-9](?:\.[0-9]+)?e\+[0-9]+|[0-9]{16,}")
+_TOO_EXACT = (
+    "the result depends on the last digits of {}, which JSONata cannot compute with. "
+    "Convert the field to a string first, or use a custom function"
+)
 
 
 def is_plain(value: Any) -> bool:
@@ -36,6 +45,8 @@ def evaluate_with_stand_ins(evaluate: Callable[[Any], Any], spell: Callable[[flo
     dates = {text: leaf for leaf in leaves if isinstance(leaf, date) and (text := leaf.isoformat()) not in texts}
     # Those just short of the limit get stand-ins too, or the stand-in of one just past it could be taken for them.
     integers = sorted({leaf for leaf in leaves if type(leaf) is int and abs(leaf) > _EXACT - 2**32})
+    if any(map(_has_digits, leaves)):
+        evaluate = partial(_keeping_digits, evaluate)
 
     def run(doubles: dict[int, float]) -> Any:
         originals: dict[Any, Any] = {double: integer for integer, double in doubles.items()} | dates
@@ -75,11 +86,36 @@ def evaluate_with_stand_ins(evaluate: Callable[[Any], Any], spell: Callable[[flo
     below = run({integer: _nudge(integer, rank - len(integers)) for rank, integer in enumerate(integers)})
     above = run({integer: _nudge(integer, 2 * rank + 1) for rank, integer in enumerate(integers)})
     if not _agree(below, above) or absorbs_a_sum():
-        raise ValueError(
-            "the result depends on the last digits of an integer past 2^53, which JSONata cannot compute with. "
-            "Convert the field to a string first, or use a custom function"
-        )
+        raise ValueError(_TOO_EXACT.format("an integer past 2^53"))
     return below
+
+
+def _has_digits(leaf: Any) -> bool:
+    return isinstance(leaf, float) and type(leaf) is not float
+
+
+def _keeping_digits(evaluate: Callable[[Any], Any], value: Any) -> Any:
+    written = {Decimal(str(leaf)): leaf for leaf in _leaves(value) if _has_digits(leaf)}
+    doubles, last = {}, -math.inf
+    for number in sorted(written):
+        doubles[number] = last = math.nextafter(max(last, float(number)), math.inf)
+    originals = {double: written[number] for number, double in doubles.items()}
+
+    plain = evaluate(_replace(value, lambda leaf: float(leaf) if _has_digits(leaf) else leaf, str))
+    marked = evaluate(_replace(value, lambda leaf: doubles[Decimal(str(leaf))] if _has_digits(leaf) else leaf, str))
+    restored = _replace(marked, lambda leaf: originals.get(leaf, leaf), str)
+    if not _agree(plain, restored):
+        raise ValueError(_TOO_EXACT.format("a number with more digits than a double holds"))
+    return _with_copies(plain, restored)
+
+
+def _with_copies(plain: Any, restored: Any) -> Any:
+    """What was computed comes from `plain`, which no stand-in has disturbed."""
+    if type(plain) is dict:
+        return {key: _with_copies(item, restored[key]) for key, item in plain.items()}
+    if type(plain) is list:
+        return list(map(_with_copies, plain, restored))
+    return restored if _has_digits(restored) else plain
 
 
 def _nudge(integer: int, steps: int) -> float:
