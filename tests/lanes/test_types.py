@@ -12,6 +12,7 @@ from pathlib import Path, PurePath
 from typing import Annotated, Any, Literal, NotRequired
 from uuid import UUID
 
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pydantic as p
@@ -164,6 +165,8 @@ def test_polars_and_duckdb_read_every_type(site, file_format):
     site.write("t/a.jsonl", lines({f"v{at}": row[3] for at, row in enumerate(TYPES)}))
     result = site.ingest(models={"t": model}, loader_file_format=file_format)
     assert result.scan("t").collect().shape == (1, len(TYPES))
+    if file_format == "parquet":
+        assert len(pl.read_parquet(site.output / "t").row(0)) == len(TYPES)
     # As text, since DuckDB needs pytz to hand an instant to Python.
     [row] = duck(f"select columns(*)::varchar from '{site.output}/t/*.{file_format}'")
     assert len(row) == len(TYPES)
