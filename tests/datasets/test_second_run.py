@@ -104,6 +104,44 @@ def test_a_copy_is_a_new_file(site):
     assert site.column("id") == [1, 1]
 
 
+@pytest.mark.parametrize("first", [None, "t/a.jsonl", "t/a.jsonl.gz"])
+@pytest.mark.parametrize(("plain", "packed"), [(2, 2), (3, 2), (2, 3)])
+def test_a_file_beside_its_compressed_copy_is_read_once(site, first, plain, packed):
+    files = {"t/a.jsonl": records(*range(plain)), "t/a.jsonl.gz": gzip.compress(records(*range(packed)))}
+    twin = "t/a.jsonl" if plain < packed else "t/a.jsonl.gz"
+    if first:
+        site.write(first, files[first])
+        site.ingest()
+    for name in files.keys() - {first}:
+        site.write(name, files[name])
+    result = site.ingest()
+    assert (site.column("id"), result.untaken) == ([*range(max(plain, packed))], [twin])
+    assert f"{twin} (in " in result.notices[0]
+    (site.input / "t/a.jsonl").unlink()
+    site.ingest()
+    assert site.column("id") == [*range(max(plain, packed))]
+
+
+@pytest.mark.parametrize("shared", [0, 200_000])
+def test_files_that_only_share_a_name_are_both_read(site, shared):
+    start = records(0) * shared
+    site.write("t/a.jsonl.gz", gzip.compress(start + records(2)))
+    assert load(site, a=start + records(1)).untaken == []
+    assert site.column("id") == [0] * shared + [1] + [0] * shared + [2]
+
+
+def test_a_copy_that_is_still_being_compressed_doubles_nothing(site):
+    load(site, a=records(1, 2))
+    packed = gzip.compress(records(1, 2))
+    for data in (b"", packed[:-6], packed):
+        site.write("t/a.jsonl.gz", data)
+        site.ingest()
+        assert site.column("id") == [1, 2]
+    (site.input / "t/a.jsonl").unlink()
+    site.ingest()
+    assert (site.column("id"), places(site)) == ([1, 2], [])
+
+
 def test_a_rotated_name_starts_afresh(site):
     load(site, log=records(1))
     append(site, "t/log.jsonl", records(2))

@@ -11,6 +11,7 @@ from fastjsonl.planning.inputs import Inputs, refuse_only_untaken, some_of
 from fastjsonl.planning.manifest import FileRecord, Manifest
 from fastjsonl.planning.project import Project
 from fastjsonl.planning.signature import differences
+from fastjsonl.planning.twins import twins
 from fastjsonl.schema.compare import evolution_faults
 from fastjsonl.schema.encoding import decode_schema
 from fastjsonl.sources.discovery import Found
@@ -48,12 +49,13 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
     differing = differences(stored.plan, project.signature) if stored else []
     tables = {name: entity.reader.settings for name, entity in project.catalog.entities.items()}
     found = inputs.files(tables, None if settings.reset or differing else stored)
+    left_out = _leave_out_twins(project, found)
     changes = _compare(project, found, stored)
     gone = sum(record.accepted for record in changes.lost)
 
     def afresh(action: Action, *notices: str) -> Decision:
         refuse_only_untaken(found)
-        decision = Decision(action, None, _compare(project, found, None).files, found.untaken, list(notices))
+        decision = Decision(action, None, _compare(project, found, None).files, found.untaken, [*left_out, *notices])
         return _within_batch_limits(project, decision)
 
     if stored is None:
@@ -74,7 +76,7 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
         objection = (evolution_objection(project, stored) if differing else None) or _changed_files(changes)
     worked = {change.table for change in changes.files if change.is_work}
     objection = objection or batch_objection(project, stored, worked)
-    decision = Decision("evolve" if differing else "add", stored, changes.files, found.untaken, objection=objection)
+    decision = Decision("evolve" if differing else "add", stored, changes.files, found.untaken, left_out, objection)
     return _within_batch_limits(project, decision)
 
 
@@ -122,6 +124,17 @@ def batch_objection(project: Project, stored: Manifest, tables: set[str]) -> str
         if name in tables & loaded:
             return f'table "{name}" has a batch transform, whose result depends on all the input: use --reset'
     return None
+
+
+def _leave_out_twins(project: Project, found: Found) -> list[str]:
+    """Move them to the untaken files, and give a notice if there are any."""
+    holders: dict[str, str] = {}
+    for table, files in found.tables.items():
+        holders |= twins(files, project.catalog.entities[table].reader)
+        found.tables[table] = [file for file in files if file.name not in holders]
+    found.untaken = sorted([*found.untaken, *holders])
+    pairs = [f"{name} (in {holder})" for name, holder in holders.items()]
+    return [f"left out, as another file has the same lines: {some_of(pairs)}"] if pairs else []
 
 
 def _compare(project: Project, found: Found, stored: Manifest | None) -> Changes:
