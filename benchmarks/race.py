@@ -2,11 +2,9 @@
 
 import sys
 from functools import partial
-from pathlib import Path
 
 from benchmarks import harness
 from benchmarks.bench import Bench
-from benchmarks.chart import draw
 from benchmarks.contenders import CONTENDERS
 from benchmarks.measure import CORES, Failed, Measurement, NoFigure
 from benchmarks.sizes import MB
@@ -27,7 +25,6 @@ def main() -> int:
     parser = harness.make_parser(__doc__)
     harness.add_names(parser, "--only", WORKLOADS, WORKLOADS)
     harness.add_names(parser, "--peers", peers, peers)
-    parser.add_argument("--chart", type=Path, metavar="FILE.svg", help="draw the results there")
     options = parser.parse_args()
     bench, names = Bench(options.size, options.seed, options.cache), ["fastjsonl", *options.peers]
 
@@ -42,8 +39,6 @@ def main() -> int:
         failed |= any(isinstance(outcomes.get(name), Failed) for name in ("fastjsonl", "row-lane"))
         results[workload] = {name: harness.figures(outcome) for name, outcome in outcomes.items()}
         harness.save(options, results)
-    if options.chart:
-        draw(results, options.chart)
     return int(failed)
 
 
