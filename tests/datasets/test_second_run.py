@@ -2,6 +2,7 @@ import gzip
 
 import pytest
 
+from fastjsonl import FilePreprocessError
 from fastjsonl.errors import SetupError
 from tests.datasets.support import append, counts, manifest, places, records, rename
 
@@ -128,6 +129,19 @@ def test_files_that_only_share_a_name_are_both_read(site, shared):
     site.write("t/a.jsonl.gz", gzip.compress(start + records(2)))
     assert load(site, a=start + records(1)).untaken == []
     assert site.column("id") == [0] * shared + [1] + [0] * shared + [2]
+
+
+def test_a_copy_is_read_once_the_refused_file_that_held_it_is_gone(site):
+    def refuse_plain(file):
+        if not file.path.endswith(".gz"):
+            raise FilePreprocessError("not packed")
+
+    site.write("t/a.jsonl", records(1, 2))
+    site.write("t/a.jsonl.gz", gzip.compress(records(1)))
+    site.ingest(preprocessors_module=[refuse_plain])
+    (site.input / "t/a.jsonl").unlink()
+    site.ingest(preprocessors_module=[refuse_plain])
+    assert site.column("id") == [1]
 
 
 def test_a_copy_that_is_still_being_compressed_doubles_nothing(site):

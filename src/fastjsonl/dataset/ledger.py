@@ -24,7 +24,7 @@ class Ledger:
         self._records: dict[Key, FileRecord] = {}
         self._current: Key = ("", "")
         self._open: list[Harvest] = []
-        self._outcome = Outcome([], [], decision.untaken)
+        self._outcome = Outcome([], [], decision.untaken, decision.twins)
 
     def add(self, entity: str, harvest: Harvest) -> None:
         key = (entity, harvest.readings[-1].source if harvest.readings else "")

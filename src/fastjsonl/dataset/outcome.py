@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fastjsonl.lanes.chunks import Tally
 from fastjsonl.lanes.rows.flow import Note
 from fastjsonl.lanes.shards import Harvest
-from fastjsonl.planning.manifest import FileRecord, RefusedFile
+from fastjsonl.planning.manifest import FileRecord, RefusedFile, Twin
 
 StaleReject = tuple[int, str, str, int | None]
 """The load, table, source file and line number of a reject that must go."""
@@ -47,6 +47,7 @@ class Outcome:
     files: list[FileRecord]
     refused: list[RefusedFile]
     untaken: list[str]
+    twins: list[Twin]
     accounts: dict[str, Account] = field(default_factory=dict)
     notes: Counter[Note] = field(default_factory=Counter)
     stale: list[StaleReject] = field(default_factory=list)

@@ -56,7 +56,7 @@ def publish(load: Load, outcome: Outcome, plan: Signature, replayed: list[PartFi
         dataset.publish(manifest, tables | {LOAD_INFO: _load_info(load, manifest)}, render_report)
         return summarize(dataset, base, outcome, causes, load.number)
     # Files that were only renamed or touched make no load, but the next run should not have to read them again.
-    if (manifest.files, manifest.untaken) != (base.files, base.untaken):
+    if (manifest.files, manifest.untaken, manifest.twins) != (base.files, base.untaken, base.twins):
         dataset.publish(manifest.model_copy(update={"notes": base.notes}), load.stored, render_report)
     return summarize(dataset, base, outcome, causes, None)
 
@@ -92,6 +92,7 @@ def _manifest(load: Load, outcome: Outcome, plan: Signature) -> Manifest:
         refused=outcome.refused,
         batch_faults=(base.batch_faults if base else {}) | faults,
         untaken=outcome.untaken,
+        twins=outcome.twins,
         notes=[(*note, count) for note, count in sorted(notes.items())[:MOST_NOTES]],
     )
 

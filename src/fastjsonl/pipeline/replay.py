@@ -46,7 +46,7 @@ def run_replay(settings: Settings, progress: Progress) -> IngestResult:
 def _try_again(load: Load, base: Manifest) -> tuple[Outcome, list[PartFile]]:
     """Hand the rows of the lines that pass to the merger. Returns the account, and the rejects that remain."""
     load.session.progress.step("replaying")
-    outcome = Outcome([record.model_copy() for record in base.files], base.refused, base.untaken)
+    outcome = Outcome([record.model_copy() for record in base.files], base.refused, base.untaken, base.twins)
     records = {(record.table, *named): record for record in outcome.files for named in record.loads}
     parts, left_out = [part for part in load.stored[REJECTED].parts if part.rows], Counter[str]()
     tasks = (

@@ -1,17 +1,17 @@
 """Decide what a run does with a dataset that may already exist."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fastjsonl.errors import SetupError
 from fastjsonl.lanes.shards import BATCH_LIMIT, Slice, too_much_for_batch
 from fastjsonl.planning.changes import Change, Changes, compare
 from fastjsonl.planning.inputs import Inputs, refuse_only_untaken, some_of
-from fastjsonl.planning.manifest import FileRecord, Manifest
+from fastjsonl.planning.manifest import FileRecord, Manifest, Twin
 from fastjsonl.planning.project import Project
 from fastjsonl.planning.signature import differences
-from fastjsonl.planning.twins import twins
+from fastjsonl.planning.twins import find_twins, outlived_twins
 from fastjsonl.schema.compare import evolution_faults
 from fastjsonl.schema.encoding import decode_schema
 from fastjsonl.sources.discovery import Found
@@ -31,6 +31,7 @@ class Decision:
     base: Manifest | None
     changes: list[Change]
     untaken: list[str]
+    twins: list[Twin]
     notices: list[str] = field(default_factory=list)
     objection: str | None = None
 
@@ -49,14 +50,14 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
     differing = differences(stored.plan, project.signature) if stored else []
     tables = {name: entity.reader.settings for name, entity in project.catalog.entities.items()}
     found = inputs.files(tables, None if settings.reset or differing else stored)
-    left_out = _leave_out_twins(project, found)
+    twins = _take_out_twins(project, found)
     changes = _compare(project, found, stored)
     gone = sum(record.accepted for record in changes.lost)
 
     def afresh(action: Action, *notices: str) -> Decision:
         refuse_only_untaken(found)
-        decision = Decision(action, None, _compare(project, found, None).files, found.untaken, [*left_out, *notices])
-        return _within_batch_limits(project, decision)
+        files = _compare(project, found, None).files
+        return _finished(project, Decision(action, None, files, found.untaken, twins, list(notices)))
 
     if stored is None:
         return afresh("build")
@@ -74,10 +75,13 @@ def decide(project: Project, inputs: Inputs, stored: Manifest | None) -> Decisio
         )
     else:
         objection = (evolution_objection(project, stored) if differing else None) or _changed_files(changes)
-    worked = {change.table for change in changes.files if change.is_work}
+    outlived = {twin.name: twin for twin in outlived_twins(changes.files, stored)}
+    files = [change for change in changes.files if change.file.name not in outlived]
+    twins += outlived.values()
+    worked = {change.table for change in files if change.is_work}
     objection = objection or batch_objection(project, stored, worked)
-    decision = Decision("evolve" if differing else "add", stored, changes.files, found.untaken, left_out, objection)
-    return _within_batch_limits(project, decision)
+    action: Action = "evolve" if differing else "add"
+    return _finished(project, Decision(action, stored, files, found.untaken, twins, objection=objection))
 
 
 def evolution_faults_by_table(project: Project, stored: Manifest) -> dict[str, list[str]]:
@@ -126,15 +130,12 @@ def batch_objection(project: Project, stored: Manifest, tables: set[str]) -> str
     return None
 
 
-def _leave_out_twins(project: Project, found: Found) -> list[str]:
-    """Move them to the untaken files, and give a notice if there are any."""
-    holders: dict[str, str] = {}
+def _take_out_twins(project: Project, found: Found) -> list[Twin]:
+    twins: dict[str, Twin] = {}
     for table, files in found.tables.items():
-        holders |= twins(files, project.catalog.entities[table].reader)
-        found.tables[table] = [file for file in files if file.name not in holders]
-    found.untaken = sorted([*found.untaken, *holders])
-    pairs = [f"{name} (in {holder})" for name, holder in holders.items()]
-    return [f"left out, as another file has the same lines: {some_of(pairs)}"] if pairs else []
+        twins |= find_twins(files, project.catalog.entities[table].reader)
+        found.tables[table] = [file for file in files if file.name not in twins]
+    return list(twins.values())
 
 
 def _compare(project: Project, found: Found, stored: Manifest | None) -> Changes:
@@ -176,8 +177,12 @@ def _changed_files(changes: Changes) -> str | None:
     )
 
 
-def _within_batch_limits(project: Project, decision: Decision) -> Decision:
+def _finished(project: Project, decision: Decision) -> Decision:
+    """Held to the batch limits, and with its twins told of."""
     for name in project.catalog.batch_entities:
         if sum(c.file.size for c in decision.changes if c.table == name and c.is_work) > BATCH_LIMIT:
             raise SetupError(too_much_for_batch(name))
-    return decision
+    pairs = [f"{twin.name} (in {twin.holder})" for twin in decision.twins]
+    notices = [f"left out, as another file has the same lines: {some_of(pairs)}"] if pairs else []
+    untaken = sorted([*decision.untaken, *(twin.name for twin in decision.twins)])
+    return replace(decision, untaken=untaken, notices=notices + decision.notices)

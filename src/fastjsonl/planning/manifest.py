@@ -89,6 +89,15 @@ class RefusedFile(_Record):
     load: int
 
 
+class Twin(_Record):
+    """A file that was left out, because the file named `holder` had all of its content."""
+
+    name: str
+    size: int
+    modified: str
+    holder: str
+
+
 class LoadRecord(_Record):
     load_id: int
     command: str
@@ -120,6 +129,7 @@ class Manifest(_Record):
     refused: list[RefusedFile] = []
     batch_faults: dict[str, int] = {}
     untaken: list[str] = []
+    twins: list[Twin] = []
     notes: list[tuple[str, str, str, int]] = []
     retired: list[str] = []
 
